@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# The headers and the jextract that the committed stubs come from. Sourced by scripts/lib/tools.sh.
+# shellcheck disable=SC2034
+
+NCCL_HEADERS_VERSION=2.32.3
+
+# 12.4 adds cuFuncLoad and cuFuncGetParamInfo, and renames nothing to a variant that an R535 driver lacks.
+CUDA_HEADERS_VERSION=12.4
