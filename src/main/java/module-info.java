@@ -1,4 +1,8 @@
 /** GPU collective communication for Java, through the Foreign Function and Memory API. */
 module io.github.nccl4j {
     requires static transitive org.jspecify;
+
+    exports io.github.nccl4j.bindings.cuda;
+    exports io.github.nccl4j.bindings.cudart;
+    exports io.github.nccl4j.bindings.nccl;
 }

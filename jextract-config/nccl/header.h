@@ -1,0 +1,2 @@
+#include <nccl.h>
+#include <nccl_device.h>
