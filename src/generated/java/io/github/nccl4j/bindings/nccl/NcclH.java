@@ -4113,143 +4113,119 @@ public class NcclH extends NcclH$shared {
         }
     }
 
+    private static class ncclGroupStart {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            NcclH.C_INT    );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("ncclGroupStart").orElseThrow(io.github.nccl4j.loader.NativeLibrary.NCCL.missing("ncclGroupStart"));
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
     /**
-     * Variadic invoker class for:
+     * Function descriptor for:
      * {@snippet lang=c :
      * ncclResult_t ncclGroupStart()
      * }
      */
-    public static class ncclGroupStart {
-        private static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
-                NcclH.C_INT        );
-        private static final MemorySegment ADDR = SYMBOL_LOOKUP.find("ncclGroupStart").orElseThrow(io.github.nccl4j.loader.NativeLibrary.NCCL.missing("ncclGroupStart"));
-
-        private final MethodHandle handle;
-        private final FunctionDescriptor descriptor;
-        private final MethodHandle spreader;
-
-        private ncclGroupStart(MethodHandle handle, FunctionDescriptor descriptor, MethodHandle spreader) {
-            this.handle = handle;
-            this.descriptor = descriptor;
-            this.spreader = spreader;
-        }
-
-        /**
-         * Variadic invoker factory for:
-         * {@snippet lang=c :
-         * ncclResult_t ncclGroupStart()
-         * }
-         */
-        public static ncclGroupStart makeInvoker(MemoryLayout... layouts) {
-            FunctionDescriptor desc$ = BASE_DESC.appendArgumentLayouts(layouts);
-            Linker.Option fva$ = Linker.Option.firstVariadicArg(BASE_DESC.argumentLayouts().size());
-            var mh$ = Linker.nativeLinker().downcallHandle(ADDR, desc$, fva$);
-            var spreader$ = mh$.asSpreader(Object[].class, layouts.length);
-            return new ncclGroupStart(mh$, desc$, spreader$);
-        }
-
-        /**
-         * {@return the address}
-         */
-        public static MemorySegment address() {
-            return ADDR;
-        }
-
-        /**
-         * {@return the specialized method handle}
-         */
-        public MethodHandle handle() {
-            return handle;
-        }
-
-        /**
-         * {@return the specialized descriptor}
-         */
-        public FunctionDescriptor descriptor() {
-            return descriptor;
-        }
-
-        public int apply(Object... x0) {
-            try {
-                if (TRACE_DOWNCALLS) {
-                    traceDowncall("ncclGroupStart", x0);
-                }
-                return (int) spreader.invokeExact(x0);
-            } catch(IllegalArgumentException | ClassCastException ex$)  {
-                throw ex$; // rethrow IAE from passing wrong number/type of args
-            } catch (Throwable ex$) {
-               throw new AssertionError("should not reach here", ex$);
-            }
-        }
+    public static FunctionDescriptor ncclGroupStart$descriptor() {
+        return ncclGroupStart.DESC;
     }
 
     /**
-     * Variadic invoker class for:
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclGroupStart()
+     * }
+     */
+    public static MethodHandle ncclGroupStart$handle() {
+        return ncclGroupStart.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclGroupStart()
+     * }
+     */
+    public static MemorySegment ncclGroupStart$address() {
+        return ncclGroupStart.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * ncclResult_t ncclGroupStart()
+     * }
+     */
+    public static int ncclGroupStart() {
+        var mh$ = ncclGroupStart.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ncclGroupStart");
+            }
+            return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ncclGroupEnd {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            NcclH.C_INT    );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("ncclGroupEnd").orElseThrow(io.github.nccl4j.loader.NativeLibrary.NCCL.missing("ncclGroupEnd"));
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
      * {@snippet lang=c :
      * ncclResult_t ncclGroupEnd()
      * }
      */
-    public static class ncclGroupEnd {
-        private static final FunctionDescriptor BASE_DESC = FunctionDescriptor.of(
-                NcclH.C_INT        );
-        private static final MemorySegment ADDR = SYMBOL_LOOKUP.find("ncclGroupEnd").orElseThrow(io.github.nccl4j.loader.NativeLibrary.NCCL.missing("ncclGroupEnd"));
+    public static FunctionDescriptor ncclGroupEnd$descriptor() {
+        return ncclGroupEnd.DESC;
+    }
 
-        private final MethodHandle handle;
-        private final FunctionDescriptor descriptor;
-        private final MethodHandle spreader;
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclGroupEnd()
+     * }
+     */
+    public static MethodHandle ncclGroupEnd$handle() {
+        return ncclGroupEnd.HANDLE;
+    }
 
-        private ncclGroupEnd(MethodHandle handle, FunctionDescriptor descriptor, MethodHandle spreader) {
-            this.handle = handle;
-            this.descriptor = descriptor;
-            this.spreader = spreader;
-        }
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * ncclResult_t ncclGroupEnd()
+     * }
+     */
+    public static MemorySegment ncclGroupEnd$address() {
+        return ncclGroupEnd.ADDR;
+    }
 
-        /**
-         * Variadic invoker factory for:
-         * {@snippet lang=c :
-         * ncclResult_t ncclGroupEnd()
-         * }
-         */
-        public static ncclGroupEnd makeInvoker(MemoryLayout... layouts) {
-            FunctionDescriptor desc$ = BASE_DESC.appendArgumentLayouts(layouts);
-            Linker.Option fva$ = Linker.Option.firstVariadicArg(BASE_DESC.argumentLayouts().size());
-            var mh$ = Linker.nativeLinker().downcallHandle(ADDR, desc$, fva$);
-            var spreader$ = mh$.asSpreader(Object[].class, layouts.length);
-            return new ncclGroupEnd(mh$, desc$, spreader$);
-        }
-
-        /**
-         * {@return the address}
-         */
-        public static MemorySegment address() {
-            return ADDR;
-        }
-
-        /**
-         * {@return the specialized method handle}
-         */
-        public MethodHandle handle() {
-            return handle;
-        }
-
-        /**
-         * {@return the specialized descriptor}
-         */
-        public FunctionDescriptor descriptor() {
-            return descriptor;
-        }
-
-        public int apply(Object... x0) {
-            try {
-                if (TRACE_DOWNCALLS) {
-                    traceDowncall("ncclGroupEnd", x0);
-                }
-                return (int) spreader.invokeExact(x0);
-            } catch(IllegalArgumentException | ClassCastException ex$)  {
-                throw ex$; // rethrow IAE from passing wrong number/type of args
-            } catch (Throwable ex$) {
-               throw new AssertionError("should not reach here", ex$);
+    /**
+     * {@snippet lang=c :
+     * ncclResult_t ncclGroupEnd()
+     * }
+     */
+    public static int ncclGroupEnd() {
+        var mh$ = ncclGroupEnd.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ncclGroupEnd");
             }
+            return (int)mh$.invokeExact();
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
         }
     }
 
