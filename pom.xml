@@ -24,6 +24,7 @@
     <project.build.outputTimestamp>2025-01-01T00:00:00Z</project.build.outputTimestamp>
 
     <junit.version>5.14.4</junit.version>
+    <junit.platform.version>1.14.4</junit.platform.version>
     <errorprone.version>2.46.0</errorprone.version>
     <nullaway.version>0.13.2</nullaway.version>
 
@@ -47,6 +48,13 @@
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <version>${junit.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- Runs the tests in the GPU bundle, where there is no Maven. -->
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console</artifactId>
+      <version>${junit.platform.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -193,6 +201,22 @@
   </build>
 
   <profiles>
+    <!-- Unchecked classes get a directory of their own, or a checked build would take them for up to date. -->
+    <profile>
+      <id>quick</id>
+      <activation>
+        <property>
+          <name>quick</name>
+        </property>
+      </activation>
+      <properties>
+        <quick.directory>target/quick</quick.directory>
+      </properties>
+      <build>
+        <directory>${quick.directory}</directory>
+      </build>
+    </profile>
+
     <!-- Format check, lint and null check. On unless -Dquick is given. -->
     <profile>
       <id>checks</id>

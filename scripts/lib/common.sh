@@ -2,7 +2,7 @@
 # Paths, messages and locks for every script. Source this file.
 
 NCCL4J_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." >/dev/null && pwd -P)
-NCCL4J_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/nccl4j
+NCCL4J_CACHE=${XDG_CACHE_HOME:-~/.cache}/nccl4j
 export NCCL4J_ROOT NCCL4J_CACHE
 
 note() {

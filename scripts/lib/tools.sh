@@ -23,25 +23,25 @@ tool_packages() {
   esac
 }
 
-# Prints the path of the environment $1, and makes it first if need be.
+# Prints the path of the environment $1, and makes it first if need be. $2 is another way to get its tools.
 tool_env() {
-  local name=$1 pins prefix
+  local name=$1 alternative=${2:-} pins prefix
   pins=$(tool_packages "$name") || return
   # The pins are part of the path, so changing one makes a new environment.
   prefix=$NCCL4J_CACHE/$name-$(cksum <<<"$pins" | cut -d' ' -f1)
   if [[ ! -e $prefix/.complete ]]; then
     mkdir -p "$NCCL4J_CACHE" || die "cannot write to $NCCL4J_CACHE; set XDG_CACHE_HOME to a writable directory"
-    with_lock "$prefix.lock" create_env "$prefix" "$pins" >&2 || return
+    with_lock "$prefix.lock" create_env "$prefix" "$pins" "$alternative" >&2 || return
   fi
   echo "$prefix"
 }
 
 create_env() {
-  local prefix=$1 pins=$2 conda packages
+  local prefix=$1 pins=$2 alternative=$3 conda packages
   [[ -e $prefix/.complete ]] && return # made by another process while this one waited for the lock
   conda=$(type -P micromamba || type -P mamba || type -P conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
   [[ -x $conda ]] ||
-    die "cannot fetch $pins: put micromamba, mamba or conda on the PATH (see docs/building.md), then run this again"
+    die "${alternative:+$alternative, or }put micromamba, mamba or conda on the PATH so that this can fetch $pins"
   note "fetching $pins into $prefix"
   read -ra packages <<<"$pins"
   rm -rf "$prefix"
@@ -87,7 +87,7 @@ lint_tool() {
   if type -P "$tool" >/dev/null && [[ $("$tool" --version) == *" $version"* ]]; then
     type -P "$tool"
   else
-    prefix=$(tool_env lint) || return
+    prefix=$(tool_env lint "put $tool $version on the PATH") || return
     echo "$prefix/bin/$tool"
   fi
 }

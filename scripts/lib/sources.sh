@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# Lists the hand-written files that Maven does not see, relative to the project's root. Source this file.
+
+kernel_sources() {
+  find cuda-kernels -path cuda-kernels/ptx -prune -o -type f \( -name '*.h' -o -name '*.cuh' -o -name '*.cu' \) -print
+}
+
+shell_sources() {
+  grep -rlE '^(#!.*\b(ba)?sh\b|# shellcheck shell=)' scripts .ci jextract-config
+}
