@@ -2,7 +2,16 @@ package io.github.nccl4j.loader;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.lang.module.Configuration;
+import java.lang.module.ModuleFinder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Set;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class NativeAccessTest {
     @Test
@@ -15,9 +24,15 @@ class NativeAccessTest {
     }
 
     @Test
-    void aNamedModuleIsToldItsOwnName() {
-        Module module = ModuleLayer.boot().findModule("java.logging").orElseThrow();
+    void aNamedModuleIsToldItsOwnName(@TempDir Path directory) throws IOException {
+        new JarOutputStream(Files.newOutputStream(directory.resolve("trainer.jar")), new Manifest()).close();
+        ModuleLayer boot = ModuleLayer.boot();
+        Configuration modules =
+                boot.configuration().resolve(ModuleFinder.of(directory), ModuleFinder.of(), Set.of("trainer"));
+        Module module = boot.defineModulesWithOneLoader(modules, null)
+                .findModule("trainer")
+                .orElseThrow();
 
-        assertThat(NativeAccess.accessProblem(module).orElseThrow()).endsWith("--enable-native-access=java.logging");
+        assertThat(NativeAccess.accessProblem(module).orElseThrow()).endsWith("--enable-native-access=trainer");
     }
 }
