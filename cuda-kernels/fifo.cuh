@@ -1,0 +1,108 @@
+// One end of a Simple FIFO, as the planner's single thread drives it, and the waits that can give up.
+#pragma once
+
+#include "move.cuh"
+#include "ordering.cuh"
+
+namespace nccl4j {
+
+__device__ inline uint64_t nanoTime() {
+  uint64_t now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// Why a block stops early. With NCCL4J_FAULT_NONE it was told to, and has nothing to report.
+struct Fault {
+  uint32_t kind = NCCL4J_FAULT_NONE;
+  int32_t peer = -1;
+  Nccl4jHeader theirs = {};
+};
+
+// Tells Java, and through the abort flag the rank's other blocks. The rank's first fault wins.
+__device__ inline void report(const Nccl4jLaunch& launch, const Nccl4jHeader& ours, const Fault& fault) {
+  if (fault.kind == NCCL4J_FAULT_NONE || atomicExch(reinterpret_cast<uint32_t*>(launch.faultClaim), 1)) return;
+  auto* status = reinterpret_cast<Nccl4jStatus*>(launch.status);
+  status->peer = fault.peer;
+  status->channel = blockIdx.x;
+  status->ours = ours;
+  status->theirs = fault.theirs;
+  // Partner: the acquiring read of `fault` in Java.
+  releaseFence(NCCL4J_SCOPE_SYSTEM);
+  *static_cast<volatile uint32_t*>(&status->fault) = fault.kind;
+  *static_cast<volatile uint32_t*>(&status->abort) = 1;
+}
+
+class FifoEnd {
+ public:
+  // Takes the connection for one operation. A block that fails never gives it back, which stops later kernels at once.
+  __device__ void claim(uint64_t table) {
+    home_ = reinterpret_cast<Nccl4jConnection*>(table) + blockIdx.x;
+    __builtin_assume(__isGlobal(home_));
+    view_ = *home_;
+    view_.step = atomicExch(reinterpret_cast<unsigned long long*>(&home_->step), kHeld);
+  }
+
+  __device__ bool claimed() const { return view_.step != kHeld; }
+
+  __device__ void giveBack() {
+    home_->seen = view_.seen;
+    home_->step = view_.step;
+  }
+
+  __device__ bool awaitData(const Nccl4jLaunch& launch, Fault& fault) {
+    return await(view_.tail, view_.step + 1, NCCL4J_FAULT_NO_DATA, launch, fault);
+  }
+
+  __device__ bool awaitCredit(const Nccl4jLaunch& launch, Fault& fault) {
+    return view_.step < view_.slotCount ||
+           await(view_.head, view_.step + 1 - view_.slotCount, NCCL4J_FAULT_NO_CREDIT, launch, fault);
+  }
+
+  __device__ uint64_t slot() const { return view_.slots + static_cast<uint64_t>(slotIndex()) * view_.slotBytes; }
+
+  __device__ Nccl4jSlotInfo& info() const {
+    auto* infos = reinterpret_cast<Nccl4jSlotInfo*>(view_.infos);
+    __builtin_assume(__isGlobal(infos));
+    return infos[slotIndex()];
+  }
+
+  // Each takes one step, and returns the signal that tells the other end.
+  __device__ Signal fill() { return {view_.tail, ++view_.step}; }
+  __device__ Signal consume() { return {view_.head, ++view_.step}; }
+
+  __device__ uint32_t scope() const { return view_.scope; }
+  __device__ int32_t peer() const { return view_.peer; }
+
+ private:
+  static constexpr uint64_t kHeld = ~0ull;
+  // The abort flag is across the bus, and costs several polls' time to read.
+  static constexpr uint32_t kPollsPerCheck = 256;
+
+  __device__ uint32_t slotIndex() const { return static_cast<uint32_t>(view_.step) & (view_.slotCount - 1); }
+
+  // The deadline runs per wait, so it measures a lack of progress and not the length of the operation.
+  __device__ bool await(uint64_t counter, uint64_t wanted, uint32_t kind, const Nccl4jLaunch& launch, Fault& fault) {
+    uint64_t since = 0;
+#pragma unroll 1
+    for (uint32_t polls = 1; view_.seen < wanted; polls++) {
+      if (polls % kPollsPerCheck == 0) {
+        if (reinterpret_cast<const volatile Nccl4jStatus*>(launch.status)->abort) return false;
+        uint64_t now = nanoTime();
+        if (since == 0 || now < since) since = now;  // the driver may set this clock back
+        if (now - since > launch.timeoutNanos) {
+          fault.kind = kind;
+          fault.peer = view_.peer;
+          return false;
+        }
+      }
+      view_.seen = acquireCounter(counter, view_.scope);
+    }
+    return true;
+  }
+
+  Nccl4jConnection* home_ = nullptr;
+  Nccl4jConnection view_ = {};
+};
+
+}  // namespace nccl4j
