@@ -1,2 +1,3 @@
+#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -168,6 +168,188 @@ public class LibcH extends LibcH$shared {
         return MADV_POPULATE_WRITE;
     }
 
+    private static class sem_init {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            LibcH.C_INT,
+            LibcH.C_POINTER,
+            LibcH.C_INT,
+            LibcH.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("sem_init").orElseThrow();
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int sem_init(sem_t *__sem, int __pshared, unsigned int __value)
+     * }
+     */
+    public static FunctionDescriptor sem_init$descriptor() {
+        return sem_init.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int sem_init(sem_t *__sem, int __pshared, unsigned int __value)
+     * }
+     */
+    public static MethodHandle sem_init$handle() {
+        return sem_init.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int sem_init(sem_t *__sem, int __pshared, unsigned int __value)
+     * }
+     */
+    public static MemorySegment sem_init$address() {
+        return sem_init.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int sem_init(sem_t *__sem, int __pshared, unsigned int __value)
+     * }
+     */
+    public static int sem_init(MemorySegment __sem, int __pshared, int __value) {
+        var mh$ = sem_init.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("sem_init", __sem, __pshared, __value);
+            }
+            return (int)mh$.invokeExact(__sem, __pshared, __value);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class sem_trywait {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            LibcH.C_INT,
+            LibcH.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("sem_trywait").orElseThrow();
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int sem_trywait(sem_t *__sem)
+     * }
+     */
+    public static FunctionDescriptor sem_trywait$descriptor() {
+        return sem_trywait.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int sem_trywait(sem_t *__sem)
+     * }
+     */
+    public static MethodHandle sem_trywait$handle() {
+        return sem_trywait.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int sem_trywait(sem_t *__sem)
+     * }
+     */
+    public static MemorySegment sem_trywait$address() {
+        return sem_trywait.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int sem_trywait(sem_t *__sem)
+     * }
+     */
+    public static int sem_trywait(MemorySegment __sem) {
+        var mh$ = sem_trywait.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("sem_trywait", __sem);
+            }
+            return (int)mh$.invokeExact(__sem);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class sem_post {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            LibcH.C_INT,
+            LibcH.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.find("sem_post").orElseThrow();
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * extern int sem_post(sem_t *__sem)
+     * }
+     */
+    public static FunctionDescriptor sem_post$descriptor() {
+        return sem_post.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * extern int sem_post(sem_t *__sem)
+     * }
+     */
+    public static MethodHandle sem_post$handle() {
+        return sem_post.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * extern int sem_post(sem_t *__sem)
+     * }
+     */
+    public static MemorySegment sem_post$address() {
+        return sem_post.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * extern int sem_post(sem_t *__sem)
+     * }
+     */
+    public static int sem_post(MemorySegment __sem) {
+        var mh$ = sem_post.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("sem_post", __sem);
+            }
+            return (int)mh$.invokeExact(__sem);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class calloc {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             LibcH.C_POINTER,

@@ -1,0 +1,109 @@
+package io.github.nccl4j.driver;
+
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
+
+/**
+ * Runs clean-up at a moment when none of our streams on one device has work.
+ *
+ * <p>That serves two ends. Nothing is freed under work that uses it, with no bookkeeping per call. And {@code cuMemFree},
+ * which waits for all running kernels, never waits for one that is itself waiting for the freeing thread's next launch.
+ *
+ * <p>It has no thread: callers that close, allocate or finish a wait do the work.
+ */
+public final class Reclaimer {
+    /** A stream, as far as this class cares. */
+    public interface Activity {
+        /** If there is no work, keeps new work out until {@link #resume}, and returns true. Never blocks. */
+        boolean holdIfIdle();
+
+        void resume();
+    }
+
+    private record Conditional(BooleanSupplier condition, Runnable task) {}
+
+    private final ReentrantLock lock = new ReentrantLock();
+    private final List<Activity> activities = new ArrayList<>();
+    private final Queue<Activity> gone = new ConcurrentLinkedQueue<>();
+    private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+    private final Queue<Conditional> conditionals = new ConcurrentLinkedQueue<>();
+
+    Reclaimer() {}
+
+    public void add(Activity activity) {
+        lock.lock();
+        try {
+            forgetGone();
+            activities.add(activity);
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    public void remove(Activity activity) {
+        gone.add(activity);
+    }
+
+    /** Runs the task now if the device is idle, and otherwise in a later {@link #reclaim}. */
+    public void whenIdle(Runnable task) {
+        tasks.add(task);
+        reclaim();
+    }
+
+    /** Runs the task in the first {@link #reclaim} that finds the condition true. */
+    public void when(BooleanSupplier condition, Runnable task) {
+        conditionals.add(new Conditional(condition, task));
+    }
+
+    /** Runs what can be run, and returns whether no task is left waiting for an idle moment. */
+    public boolean reclaim() {
+        if (tasks.isEmpty() && conditionals.isEmpty()) {
+            return true;
+        }
+        if (lock.isHeldByCurrentThread() || !lock.tryLock()) {
+            return false;
+        }
+        try {
+            for (Iterator<Conditional> all = conditionals.iterator(); all.hasNext(); ) {
+                Conditional conditional = all.next();
+                if (conditional.condition().getAsBoolean()) {
+                    all.remove();
+                    conditional.task().run();
+                }
+            }
+            forgetGone();
+            return tasks.isEmpty() || runIfIdle();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private boolean runIfIdle() {
+        int held = 0;
+        try {
+            for (Activity activity : activities) {
+                if (!activity.holdIfIdle()) {
+                    return false;
+                }
+                held++;
+            }
+            for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
+                task.run();
+            }
+            return true;
+        } finally {
+            activities.subList(0, held).forEach(Activity::resume);
+        }
+    }
+
+    private void forgetGone() {
+        for (Activity activity = gone.poll(); activity != null; activity = gone.poll()) {
+            activities.remove(activity);
+        }
+    }
+}

@@ -1,0 +1,155 @@
+package io.github.nccl4j.memory;
+
+import io.github.nccl4j.bindings.cuda.CudaH;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.driver.Cuda;
+import io.github.nccl4j.error.AllocationException;
+import io.github.nccl4j.error.CudaException;
+import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.text.Text;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.function.LongSupplier;
+
+/** Memory that the driver allocates: on a device, or pinned on the host. */
+public final class DeviceMemory {
+    /** How long an allocation that does not fit waits for closed buffers to be freed. */
+    private static final Duration RECLAIM_LIMIT = Duration.ofSeconds(5);
+
+    private DeviceMemory() {}
+
+    /** Returns zeroed device memory. */
+    public static Allocation allocate(Context context, long bytes, String what) {
+        Copier copier = Copier.of(context);
+        // The driver refuses 0 bytes, and an empty buffer still needs an address of its own.
+        long address = obtain(
+                context,
+                bytes,
+                what,
+                () -> Cuda.getLong(
+                        "cuMemAlloc", out -> context.call(() -> CudaH.cuMemAlloc_v2(out, Math.max(bytes, 1)))));
+        Allocation allocation = adopt(
+                context,
+                address,
+                bytes,
+                what,
+                () -> context.runQuietly("cuMemFree", () -> CudaH.cuMemFree_v2(address)));
+        try {
+            copier.zero(address, bytes);
+        } catch (RuntimeException e) {
+            allocation.close();
+            throw e;
+        }
+        return allocation;
+    }
+
+    /** Takes ownership of device memory. {@code free} runs at a moment when the device is idle. */
+    public static Allocation adopt(Context context, long address, long bytes, String what, Runnable free) {
+        Ledger.Entry entry = Ledger.open(context, bytes, what);
+        Allocation allocation = new Allocation(
+                context,
+                null,
+                address,
+                entry,
+                () -> context.reclaimer().whenIdle(() -> {
+                    free.run();
+                    entry.freed();
+                }));
+        Ledger.watch(allocation, entry);
+        return allocation;
+    }
+
+    /** Returns zeroed host memory that every device can reach. Streams of other devices must not use it. */
+    @SuppressWarnings("restricted")
+    public static Allocation allocatePinned(Context context, long bytes, String what) {
+        HostMemory.requireAvailable(bytes, what);
+        MemorySegment block = MemorySegment.ofAddress(
+                obtain(context, bytes, what, () -> pin(context, bytes).address()));
+        Arena arena = Arena.ofShared();
+        MemorySegment segment = block.reinterpret(bytes, arena, null).fill((byte) 0);
+        Ledger.Entry entry = Ledger.open(null, bytes, what);
+        Allocation allocation = new Allocation(context, segment, block.address(), entry, () -> {
+            if (HostMemory.revoke(arena)) {
+                context.reclaimer().whenIdle(() -> {
+                    context.runQuietly("cuMemFreeHost", () -> CudaH.cuMemFreeHost(block));
+                    entry.freed();
+                });
+            }
+        });
+        Ledger.watch(allocation, entry);
+        return allocation;
+    }
+
+    static MemorySegment pin(Context context, long bytes) {
+        int flags = CudaH.CU_MEMHOSTALLOC_PORTABLE() | CudaH.CU_MEMHOSTALLOC_DEVICEMAP();
+        return context.create("cuMemHostAlloc", out -> CudaH.cuMemHostAlloc(out, Math.max(bytes, 1), flags));
+    }
+
+    private static long obtain(Context context, long bytes, String what, LongSupplier allocate) {
+        boolean nothingDeferred = context.reclaimer().reclaim();
+        for (boolean lastTry = nothingDeferred; ; lastTry = true) {
+            try {
+                return allocate.getAsLong();
+            } catch (CudaException e) {
+                if (e.code() != CudaH.CUDA_ERROR_OUT_OF_MEMORY()) {
+                    throw e;
+                }
+            }
+            if (lastTry) {
+                throw new AllocationException("out of memory for " + what + ": it needs " + Text.number(bytes)
+                        + " bytes; " + context + " has " + Text.number(context.freeBytes()) + " free, and nccl4j holds "
+                        + Text.number(Ledger.totals(context.ordinal()).liveBytes()) + " there. "
+                        + (nothingDeferred
+                                ? "Close other buffers (MemoryTracker.unclosed() lists them) or use a smaller one"
+                                : "Closed buffers are freed only once the device is idle: synchronize its streams"));
+            }
+            nothingDeferred = awaitReclaim(context);
+        }
+    }
+
+    private static boolean awaitReclaim(Context context) {
+        try {
+            Waits.until(context.reclaimer()::reclaim, context, RECLAIM_LIMIT, Waits.DEVICE_SPIN_NANOS);
+            return true;
+        } catch (WaitException stillBusy) {
+            return false;
+        }
+    }
+
+    /** Borrows device memory, after asking the driver about both of its ends. */
+    public static Allocation wrap(Context context, long address, long bytes) {
+        if (bytes > 0) {
+            requireOn(context, address, "the address");
+            requireOn(context, address + bytes - 1, "the last of " + Text.number(bytes) + " bytes from the address");
+        }
+        return new Allocation(context, null, address, null, () -> {});
+    }
+
+    private static void requireOn(Context context, long address, String what) {
+        int type;
+        int ordinal;
+        try {
+            type = attribute(context, CudaH.CU_POINTER_ATTRIBUTE_MEMORY_TYPE(), address);
+            ordinal = attribute(context, CudaH.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL(), address);
+        } catch (CudaException e) {
+            throw new IllegalArgumentException(
+                    what + " is not memory that CUDA knows; check the pointer and the count, and that it was not freed",
+                    e);
+        }
+        if (type != CudaH.CU_MEMORYTYPE_DEVICE()) {
+            throw new IllegalArgumentException(what + " is host memory; wrap it as a MemorySegment");
+        }
+        if (ordinal != context.ordinal()) {
+            throw new IllegalArgumentException(
+                    what + " is on GPU " + ordinal + ", not " + context + "; pass that device");
+        }
+    }
+
+    private static int attribute(Context context, int attribute, long address) {
+        return Cuda.getInt(
+                "cuPointerGetAttribute",
+                out -> context.call(() -> CudaH.cuPointerGetAttribute(out, attribute, address)));
+    }
+}

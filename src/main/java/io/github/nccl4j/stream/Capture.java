@@ -1,0 +1,64 @@
+package io.github.nccl4j.stream;
+
+import io.github.nccl4j.sync.Shared;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** What one stream capture has recorded of ours: the things that its graph must keep alive. */
+final class Capture {
+    /** The driver's id, which is unique in the process. */
+    final long id;
+
+    /** Whether other code began it, so that we see neither its end nor its replays. */
+    final boolean foreign;
+
+    volatile boolean ended;
+
+    private final Set<Shared> kept = new HashSet<>();
+    private final Map<Lane, Integer> operations = new TreeMap<>(Comparator.comparingLong(lane -> lane.id));
+    private final List<CudaQueue> queues = new ArrayList<>();
+
+    Capture(long id, boolean foreign) {
+        this.id = id;
+        this.foreign = foreign;
+    }
+
+    synchronized void keep(Shared resource) {
+        if (!kept.contains(resource)) {
+            resource.retain();
+            kept.add(resource);
+        }
+    }
+
+    synchronized void addOperation(Lane lane) {
+        keep(lane);
+        operations.merge(lane, 1, Integer::sum);
+    }
+
+    /** Returns each lane's number of operations, in the order in which lanes are locked. */
+    synchronized List<Map.Entry<Lane, Integer>> operations() {
+        return operations.entrySet().stream().map(Map.Entry::copyOf).toList();
+    }
+
+    synchronized void join(CudaQueue queue) {
+        queues.add(queue);
+    }
+
+    synchronized List<CudaQueue> queues() {
+        return List.copyOf(queues);
+    }
+
+    void release() {
+        List<Shared> all;
+        synchronized (this) {
+            all = List.copyOf(kept);
+            kept.clear();
+        }
+        all.forEach(Shared::release);
+    }
+}

@@ -1,0 +1,123 @@
+package io.github.nccl4j.stream;
+
+import io.github.nccl4j.bindings.cuda.CudaH;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.driver.Cuda;
+import io.github.nccl4j.error.CudaException;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Captured work, ready to replay. Any thread may use it. */
+public final class CudaGraph {
+    private final Context context;
+    private final MemorySegment executable;
+    private final Capture capture;
+    private final List<Map.Entry<Lane, Integer>> lanes;
+    private final ReentrantLock lock = new ReentrantLock();
+    private boolean closed;
+
+    private CudaGraph(Context context, MemorySegment executable, Capture capture) {
+        this.context = context;
+        this.executable = executable;
+        this.capture = capture;
+        this.lanes = capture.operations();
+    }
+
+    /** Records what the body enqueues. Whatever happens, the queue is no longer capturing afterwards. */
+    public static CudaGraph capture(CudaQueue queue, Runnable body) {
+        Context context = queue.context();
+        Capture capture = queue.beginCapture();
+        try {
+            try {
+                body.run();
+            } catch (RuntimeException | Error e) {
+                try {
+                    destroy(context, queue.endCapture(capture));
+                } catch (CudaException alsoFailed) {
+                    e.addSuppressed(alsoFailed);
+                }
+                throw e;
+            }
+            MemorySegment graph = queue.endCapture(capture);
+            try {
+                return new CudaGraph(
+                        context,
+                        context.create("cuGraphInstantiate", out -> CudaH.cuGraphInstantiateWithFlags(out, graph, 0)),
+                        capture);
+            } finally {
+                destroy(context, graph);
+            }
+        } catch (RuntimeException | Error e) {
+            capture.release();
+            throw e;
+        }
+    }
+
+    private static void destroy(Context context, MemorySegment graph) {
+        context.runQuietly("cuGraphDestroy", () -> CudaH.cuGraphDestroy(graph));
+    }
+
+    public void launch(WorkQueue target) {
+        if (!(target instanceof CudaQueue queue) || !queue.context().equals(context)) {
+            throw new IllegalArgumentException("a graph captured on " + context + " cannot be launched on " + target);
+        }
+        lock.lock();
+        for (int i = 0; i < lanes.size(); i++) {
+            lanes.get(i).getKey().lock().lock();
+        }
+        try {
+            launchInOrder(queue);
+        } finally {
+            for (int i = 0; i < lanes.size(); i++) {
+                lanes.get(i).getKey().lock().unlock();
+            }
+            lock.unlock();
+        }
+    }
+
+    private void launchInOrder(CudaQueue queue) {
+        if (closed) {
+            throw new IllegalStateException("the graph is closed; capture a new one");
+        }
+        if (queue.refreshCapture() != null) {
+            throw new IllegalStateException("a graph cannot be launched during a capture; repeat its calls instead");
+        }
+        for (int i = 0; i < lanes.size(); i++) {
+            lanes.get(i).getKey().health.check();
+            lanes.get(i).getKey().moveTo(queue);
+        }
+        queue.begin();
+        try {
+            context.enter();
+            try {
+                Cuda.check(CudaH.cuGraphLaunch(executable, queue.handle()), "cuGraphLaunch");
+            } finally {
+                context.leave();
+            }
+            for (int i = 0; i < lanes.size(); i++) {
+                queue.watch(lanes.get(i).getKey());
+                lanes.get(i).getKey().health.replayed(lanes.get(i).getValue());
+            }
+        } finally {
+            queue.end();
+        }
+    }
+
+    /** Replays that are still running finish first, as far as memory is concerned. */
+    public void close() {
+        lock.lock();
+        try {
+            if (closed) {
+                return;
+            }
+            closed = true;
+        } finally {
+            lock.unlock();
+        }
+        context.reclaimer()
+                .whenIdle(() -> context.runQuietly("cuGraphExecDestroy", () -> CudaH.cuGraphExecDestroy(executable)));
+        capture.release();
+    }
+}

@@ -1,0 +1,437 @@
+package io.github.nccl4j.stream;
+
+import io.github.nccl4j.bindings.cuda.CudaH;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.driver.Cuda;
+import io.github.nccl4j.driver.Reclaimer;
+import io.github.nccl4j.error.CudaException;
+import io.github.nccl4j.sync.Shared;
+import io.github.nccl4j.sync.Waits;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@code CUstream}, and what is known of its progress.
+ *
+ * <p>Querying a stream, or recording on it, spoils a capture. While only we hold the handle, our lock rules that out,
+ * so progress is asked for on demand and enqueueing records nothing. Once other code holds the handle it may capture or
+ * destroy the stream at any time, so each enqueue records an event, and other threads look only at that.
+ */
+public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
+    /**
+     * The driver blocks a launch, holding a virtual thread's carrier and deaf to interrupts, once about a thousand are
+     * pending. We wait in Java before twice this many are.
+     */
+    private static final int WINDOW = 256;
+
+    private static final AtomicLong IDS = new AtomicLong();
+
+    private final long id = IDS.incrementAndGet();
+    private final Context context;
+    private final MemorySegment handle;
+    private final boolean owned;
+    private final Captures captures;
+    private final CudaEvent tail;
+    private final CudaEvent window;
+
+    private volatile boolean shared;
+    private volatile @Nullable Capture capture;
+
+    /** The work up to this ticket has ended. Written under the lock. */
+    private volatile long drained;
+
+    // The tickets that the two events stand for. Guarded by the lock.
+    private long tailTicket;
+    private long windowTicket;
+
+    private CudaQueue(Context context, MemorySegment handle, boolean owned) {
+        this.context = context;
+        this.handle = handle;
+        this.owned = owned;
+        this.shared = !owned;
+        this.captures = new Captures(context, handle);
+        this.tail = CudaEvent.create(context, false);
+        this.window = CudaEvent.create(context, false);
+    }
+
+    /** Non-blocking, because the legacy default stream would otherwise order it against other ranks' kernels. */
+    public static CudaQueue create(Context context) {
+        MemorySegment handle =
+                context.create("cuStreamCreate", out -> CudaH.cuStreamCreate(out, CudaH.CU_STREAM_NON_BLOCKING()));
+        return new CudaQueue(context, handle, true).register();
+    }
+
+    public static CudaQueue wrap(Context context, long address) {
+        // CU_STREAM_PER_THREAD, which cuda.h defines as a cast.
+        if (address == 2) {
+            throw new IllegalArgumentException(
+                    "the per-thread default stream is another stream on each OS thread, so it"
+                            + " cannot be wrapped; create a stream instead");
+        }
+        MemorySegment handle = MemorySegment.ofAddress(address);
+        if (!context.create("cuStreamGetCtx", out -> CudaH.cuStreamGetCtx(handle, out))
+                .equals(context.handle())) {
+            throw new IllegalArgumentException("the stream does not belong to the primary context of " + context
+                    + "; pass the device that it was created on");
+        }
+        return new CudaQueue(context, handle, false).register();
+    }
+
+    private CudaQueue register() {
+        context.reclaimer().add(this);
+        return this;
+    }
+
+    public Context context() {
+        return context;
+    }
+
+    /** For use between {@link #begin} and {@link #end}. */
+    public MemorySegment handle() {
+        return handle;
+    }
+
+    /** Returns the handle, for code that will use it behind our back. */
+    public long share() {
+        lock.lock();
+        try {
+            requireOpen();
+            if (capture == null) {
+                recordTail();
+            }
+            shared = true;
+            return handle.address();
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Starts one piece of work, and locks the queue unless it throws. Until {@link #end}, no memory is freed. */
+    public void begin() {
+        lock.lock();
+        try {
+            requireOpen();
+            if (refreshCapture() == null && enqueued - drained >= WINDOW) {
+                throttle();
+            }
+        } catch (RuntimeException | Error e) {
+            lock.unlock();
+            throw e;
+        }
+    }
+
+    /** Notes that the piece of work uses the resource. Only a capture has to act on that. */
+    public void uses(Shared resource) {
+        Capture recording = capture;
+        if (recording != null) {
+            recording.keep(resource);
+        }
+    }
+
+    /** Ends the piece of work, and returns its ticket. */
+    public long end() {
+        try {
+            if (capture == null) {
+                count();
+            }
+            return enqueued;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void count() {
+        advance();
+        if (shared) {
+            recordTail();
+        }
+    }
+
+    private void throttle() {
+        if (windowTicket > drained) {
+            if (enqueued - windowTicket < WINDOW) {
+                return;
+            }
+            if (!window.isPassed()) {
+                List<Lane> lanes = watched();
+                Waits.until(() -> Lane.settled(lanes, window.isPassed()), this, Waits.DEFAULT_LIMIT, spinNanos());
+            }
+            drained = windowTicket;
+        }
+        window.recordOn(handle);
+        windowTicket = enqueued;
+    }
+
+    /** Makes {@link #tail} stand for all work so far. On a shared or capturing stream it already does. */
+    private void recordTail() {
+        if (tailTicket < enqueued && drained < enqueued) {
+            tail.recordOn(handle);
+            tailTicket = enqueued;
+        }
+    }
+
+    @Override
+    boolean hasEnded(long ticket) {
+        if (drained >= ticket) {
+            return true;
+        }
+        // Whoever holds the lock may be waiting in throttle; the caller polls again.
+        if (!lock.tryLock()) {
+            return false;
+        }
+        try {
+            if (drained >= ticket) {
+                return true;
+            }
+            if (tailTicket < ticket && ticket == enqueued) {
+                if (Cuda.isReady(context.call(() -> CudaH.cuStreamQuery(handle)), "cuStreamQuery")) {
+                    drained = ticket;
+                }
+            } else {
+                if (tailTicket < ticket) {
+                    recordTail();
+                }
+                if (tail.isPassed()) {
+                    drained = tailTicket;
+                }
+            }
+            return drained >= ticket;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
+    long ticketForAll() {
+        lock.lock();
+        try {
+            requireOpen();
+            if (refreshCapture() != null) {
+                throw new IllegalStateException("a stream cannot be waited for while it is capturing, since its work is"
+                        + " only recorded; launch the graph, then wait");
+            }
+            if (shared) {
+                count();
+            }
+            return enqueued;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
+    public Marker mark(boolean timed) {
+        CudaEvent event = CudaEvent.create(context, timed);
+        try {
+            begin();
+            try {
+                event.recordOn(handle);
+                return new CudaMarker(this, event, capture);
+            } finally {
+                end();
+            }
+        } catch (RuntimeException e) {
+            event.destroy();
+            throw e;
+        }
+    }
+
+    @Override
+    public void waitFor(Marker marker) {
+        if (!(marker instanceof CudaMarker point)) {
+            throw new IllegalArgumentException(
+                    this + " cannot wait for an event from a host stream; synchronize the event instead");
+        }
+        begin();
+        try {
+            if (capture != null && point.capture == null) {
+                throw new IllegalStateException(
+                        "a capturing stream cannot wait for an event from outside its capture; wait for it first");
+            }
+            if (point.capture != null && point.capture.ended) {
+                throw new IllegalStateException("the event belongs to a capture that has ended; record a new one");
+            }
+            if (point.capture != null) {
+                recordTail(); // the last chance, as the wait draws this stream into the capture
+            }
+            point.holdBack(this);
+            if (capture == null && point.capture != null) {
+                join(point.capture);
+            }
+            marker.lanes.forEach(this::watch);
+        } finally {
+            end();
+        }
+    }
+
+    @Override
+    void follow(WorkQueue earlier) {
+        CudaQueue other = (CudaQueue) earlier;
+        if (other.drained == other.enqueued) {
+            return;
+        }
+        withBothLocked(other, () -> {
+            if (other.drained < other.enqueued) {
+                other.recordTail();
+                other.tail.holdBack(context, handle);
+                count();
+            }
+        });
+    }
+
+    void followInCapture(CudaQueue earlier) {
+        withBothLocked(earlier, () -> {
+            earlier.requireOpen();
+            CudaEvent edge = CudaEvent.create(context, false);
+            try {
+                edge.recordOn(earlier.handle);
+                edge.holdBack(context, handle);
+            } finally {
+                edge.destroy();
+            }
+        });
+    }
+
+    private void withBothLocked(CudaQueue other, Runnable body) {
+        CudaQueue first = id < other.id ? this : other;
+        CudaQueue second = id < other.id ? other : this;
+        first.lock.lock();
+        second.lock.lock();
+        try {
+            requireOpen();
+            body.run();
+        } finally {
+            second.lock.unlock();
+            first.lock.unlock();
+        }
+    }
+
+    /** Returns the capture that the stream is in, if any. */
+    @Nullable
+    Capture refreshCapture() {
+        Capture known = capture;
+        if (!shared || (known != null && !known.foreign)) {
+            return known;
+        }
+        lock.lock();
+        try {
+            requireOpen();
+            capture = captures.foreign(known);
+            return capture;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    Capture beginCapture() {
+        lock.lock();
+        try {
+            requireOpen();
+            if (refreshCapture() != null) {
+                throw new IllegalStateException(this + " is already capturing; captures do not nest");
+            }
+            recordTail();
+            Capture begun = captures.begin();
+            join(begun);
+            return begun;
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private void join(Capture joined) {
+        capture = joined;
+        joined.join(this);
+        // A foreign capture ends unseen, so from now on the driver has to be asked.
+        if (joined.foreign) {
+            shared = true;
+        }
+    }
+
+    /** Ends the capture on every stream in it, and returns the {@code CUgraph}. */
+    MemorySegment endCapture(Capture ending) {
+        try {
+            return context.create(
+                    "cuStreamEndCapture (every stream that joined must be waited for by the first)",
+                    out -> CudaH.cuStreamEndCapture(handle, out));
+        } finally {
+            ending.ended = true;
+            ending.queues().forEach(queue -> queue.capture = null);
+        }
+    }
+
+    @Override
+    public boolean holdIfIdle() {
+        if (lock.isHeldByCurrentThread() || !lock.tryLock()) {
+            return false;
+        }
+        boolean idle;
+        try {
+            Capture recording = capture;
+            idle = (recording == null || recording.foreign) && hasEnded(enqueued);
+        } catch (CudaException e) {
+            // A kernel has faulted, which ends all work in the context. The next wait reports it.
+            drained = enqueued;
+            idle = true;
+        }
+        if (!idle) {
+            lock.unlock();
+        }
+        return idle;
+    }
+
+    @Override
+    public void resume() {
+        lock.unlock();
+    }
+
+    @Override
+    long spinNanos() {
+        return Waits.DEVICE_SPIN_NANOS;
+    }
+
+    @Override
+    void afterWait() {
+        context.reclaimer().reclaim();
+    }
+
+    @Override
+    public void close() {
+        lock.lock();
+        try {
+            if (closed) {
+                return;
+            }
+            closed = true;
+        } finally {
+            lock.unlock();
+        }
+        // Until its work has ended, the queue still answers for it: to waiters, to lanes and to the reclaimer.
+        context.reclaimer().when(this::isSpent, this::destroy);
+        context.reclaimer().reclaim();
+    }
+
+    private boolean isSpent() {
+        boolean idle = holdIfIdle();
+        if (idle) {
+            resume();
+        }
+        return idle;
+    }
+
+    private void destroy() {
+        context.reclaimer().remove(this);
+        tail.destroy();
+        window.destroy();
+        if (owned) {
+            context.runQuietly("cuStreamDestroy", () -> CudaH.cuStreamDestroy_v2(handle));
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "a stream on " + context;
+    }
+}

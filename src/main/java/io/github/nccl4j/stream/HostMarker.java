@@ -1,0 +1,49 @@
+package io.github.nccl4j.stream;
+
+import java.time.Duration;
+
+/** A point in a host queue, whose thread stamps it in passing. */
+final class HostMarker extends Marker {
+    private long nanos;
+    private volatile boolean passed;
+    private volatile boolean closed;
+
+    HostMarker(HostQueue queue) {
+        super(queue);
+    }
+
+    void pass() {
+        nanos = System.nanoTime();
+        passed = true;
+    }
+
+    /** For queues that wait on this marker, which may be closed meanwhile. */
+    boolean wasPassed() {
+        return passed;
+    }
+
+    void requireOpen() {
+        if (closed) {
+            throw new IllegalStateException("the event is closed; record a new one");
+        }
+    }
+
+    @Override
+    boolean isPassed() {
+        requireOpen();
+        return passed;
+    }
+
+    @Override
+    Duration between(Marker start) {
+        if (start instanceof HostMarker earlier) {
+            return Duration.ofNanos(nanos - earlier.nanos);
+        }
+        throw new IllegalArgumentException("a host event cannot be timed against one from " + start.queue);
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+    }
+}

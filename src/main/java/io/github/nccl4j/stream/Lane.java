@@ -1,0 +1,110 @@
+package io.github.nccl4j.stream;
+
+import io.github.nccl4j.sync.Shared;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's work, which runs in the order of its calls whichever streams they name. It is also the rank's lifetime:
+ * queued host work and captured graphs hold it.
+ *
+ * <p>Lock order: lanes by {@link #id}, then queues.
+ */
+public final class Lane extends Shared {
+    private static final AtomicLong IDS = new AtomicLong();
+
+    /** How long a wait gives aborted work to stop, so that it seldom writes to a buffer after the exception. */
+    private static final long STOP_NANOS = 2_000_000_000;
+
+    final long id = IDS.incrementAndGet();
+    final Health health;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Runnable teardown;
+    private volatile boolean closed;
+    private @Nullable WorkQueue last;
+
+    // Captured work is ordered only within its capture. Each replay is then ordered as a whole.
+    private long captureId;
+    private @Nullable CudaQueue lastCaptured;
+
+    public Lane(Health health, Runnable teardown) {
+        this.health = health;
+        this.teardown = teardown;
+    }
+
+    /** Held by whoever adds to the lane. */
+    public ReentrantLock lock() {
+        return lock;
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    public void markClosed() {
+        closed = true;
+    }
+
+    /** Opens the queue for one operation, ordered after the lane's earlier ones. End with {@link CudaQueue#end}. */
+    public void begin(CudaQueue queue) {
+        Capture capture = queue.refreshCapture();
+        if (capture == null) {
+            moveTo(queue);
+        } else {
+            if (lastCaptured != null && captureId == capture.id && !lastCaptured.equals(queue)) {
+                queue.followInCapture(lastCaptured);
+            }
+            captureId = capture.id;
+            lastCaptured = queue;
+            capture.addOperation(this);
+        }
+        queue.begin();
+        queue.watch(this);
+    }
+
+    /** Queues one operation after the lane's earlier ones, and returns its ticket. */
+    public long submit(HostQueue queue, Runnable task) {
+        moveTo(queue);
+        return queue.submit(task, List.of(this));
+    }
+
+    /** Returns whether all queued work has ended, so that the caller may run the next operation itself. */
+    public boolean isIdle() {
+        if (last != null && last.hasEnded(last.enqueued)) {
+            last = null;
+        }
+        return last == null;
+    }
+
+    void moveTo(WorkQueue queue) {
+        if (!queue.equals(last)) {
+            if (last != null) {
+                queue.follow(last);
+            }
+            last = queue;
+        }
+    }
+
+    /** Returns {@code ended}, or throws the first of the lanes' failures once there is no point in waiting on. */
+    static boolean settled(List<Lane> lanes, boolean ended) {
+        for (int i = 0; i < lanes.size(); i++) {
+            Health health = lanes.get(i).health;
+            if (ended || health.failedLongerThan(STOP_NANOS)) {
+                health.check();
+            }
+        }
+        return ended;
+    }
+
+    @Override
+    protected void dispose() {
+        teardown.run();
+    }
+
+    @Override
+    public String toString() {
+        return "the communicator";
+    }
+}

@@ -1,0 +1,121 @@
+package io.github.nccl4j.stream;
+
+import io.github.nccl4j.sync.Waits;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Work that runs in order. Each piece has a ticket: the count of pieces enqueued up to and including it. */
+public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
+    /** A communicator whose failure waits on this queue must report, and the ticket of its last work here. */
+    private static final class Watch {
+        final Lane lane;
+        long ticket;
+
+        Watch(Lane lane) {
+            this.lane = lane;
+        }
+    }
+
+    final ReentrantLock lock = new ReentrantLock();
+    volatile boolean closed;
+
+    /** Written under the lock. */
+    volatile long enqueued;
+
+    private final List<Watch> watches = new ArrayList<>();
+
+    /** Some wait has seen the work up to this ticket end, and has reported how. */
+    private volatile long reported;
+
+    /** Returns a marker behind all work enqueued so far. */
+    public abstract Marker mark(boolean timed);
+
+    /** Makes later work wait for the marker. */
+    public abstract void waitFor(Marker marker);
+
+    /** Lets enqueued work finish, and takes no more. */
+    public abstract void close();
+
+    /** Makes later work wait for all that {@code earlier}, a queue of the same kind and device, holds now. */
+    abstract void follow(WorkQueue earlier);
+
+    /** Returns a ticket that covers all work so far, also any that other code put on the stream. */
+    abstract long ticketForAll();
+
+    /** Returns whether the work up to the ticket has ended, well or not. */
+    abstract boolean hasEnded(long ticket);
+
+    abstract long spinNanos();
+
+    /** Runs whenever work has been seen to end. */
+    abstract void afterWait();
+
+    public final boolean isClosed() {
+        return closed;
+    }
+
+    final void requireOpen() {
+        if (closed) {
+            throw new IllegalStateException(this + " is closed; make a new one");
+        }
+    }
+
+    public final boolean isDone() {
+        return settled(ticketForAll(), watched());
+    }
+
+    public final void synchronize(Duration limit) {
+        await(ticketForAll(), limit);
+    }
+
+    /** Waits for the work up to the ticket, even if the queue has been closed since. */
+    public final void await(long ticket, Duration limit) {
+        List<Lane> lanes = watched();
+        Waits.until(() -> settled(ticket, lanes), this, limit, spinNanos());
+    }
+
+    private boolean settled(long ticket, List<Lane> lanes) {
+        boolean ended = hasEnded(ticket);
+        if (ended) {
+            reported = ticket;
+            afterWait();
+        }
+        return Lane.settled(lanes, ended);
+    }
+
+    /** Counts one more piece of work and returns its ticket. Call with the lock held. */
+    final long advance() {
+        long ticket = enqueued + 1;
+        enqueued = ticket;
+        return ticket;
+    }
+
+    /** Notes that the next piece of work depends on the lane. Call with the lock held. */
+    final void watch(Lane lane) {
+        for (int i = 0; i < watches.size(); i++) {
+            if (watches.get(i).lane.equals(lane)) {
+                watches.get(i).ticket = enqueued + 1;
+                return;
+            }
+        }
+        watches.add(new Watch(lane));
+        watch(lane);
+    }
+
+    /** A closed communicator is forgotten once its outcome has been reported, so a stream outlives a failure. */
+    final List<Lane> watched() {
+        lock.lock();
+        try {
+            watches.removeIf(watch -> watch.lane.isClosed() && watch.ticket <= reported);
+            List<Lane> lanes = new ArrayList<>(watches.size());
+            for (Watch watch : watches) {
+                lanes.add(watch.lane);
+            }
+            return lanes;
+        } finally {
+            lock.unlock();
+        }
+    }
+}
