@@ -1,0 +1,189 @@
+package io.github.nccl4j.control;
+
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.stream.Health;
+import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.text.Text;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's place in its job. The methods that count calls are for the holder of the rank's lane. */
+public final class Member implements Health {
+    /** How the job watches and stops a rank's engine. Its methods are called one at a time, from any thread. */
+    public interface Monitor {
+        /** Returns a failure that the engine has met where it could not throw, such as in a kernel. */
+        @Nullable
+        Failure poll();
+
+        /** Ends the engine's waits, soon. Must not block. */
+        void stop();
+    }
+
+    private final Job job;
+    private final int rank;
+
+    /** Calls made, refused ones too. */
+    private final AtomicLong calls = new AtomicLong();
+
+    /** Operations enqueued, by a call or by a graph replay. Captured calls count too, on all ranks alike. */
+    private final AtomicLong operations = new AtomicLong();
+
+    private volatile boolean departed;
+    private @Nullable Monitor monitor;
+
+    Member(Job job, int rank) {
+        this.job = job;
+        this.rank = rank;
+    }
+
+    public int rank() {
+        return rank;
+    }
+
+    public int size() {
+        return job.size();
+    }
+
+    /** Counts a call that goes ahead, and returns its number. */
+    public long accept() {
+        replayed(1);
+        return countCall();
+    }
+
+    /** Counts a call that does not. The job survives this only if every rank refuses the same call. */
+    public void refuse(String why) {
+        job.refused(rank, calls.getPlain() + 1, why);
+        countCall();
+    }
+
+    private long countCall() {
+        long call = calls.getPlain() + 1;
+        // Partner: calls(). Whoever sees the count also sees the call's refusal.
+        calls.setRelease(call);
+        return call;
+    }
+
+    @Override
+    public void replayed(int count) {
+        // Partner: operations().
+        operations.setRelease(operations.getPlain() + count);
+    }
+
+    long calls() {
+        return calls.getAcquire();
+    }
+
+    long operations() {
+        return operations.getAcquire();
+    }
+
+    /** The rank will enqueue nothing more. What it has enqueued still runs. */
+    public void depart() {
+        departed = true;
+    }
+
+    boolean hasDeparted() {
+        return departed;
+    }
+
+    public synchronized void attach(Monitor engine) {
+        monitor = engine;
+    }
+
+    /** The rank's work has ended, and its engine is about to go. Call once. */
+    public void detach() {
+        pollEngine();
+        synchronized (this) {
+            monitor = null;
+        }
+        job.detached();
+    }
+
+    void pollEngine() {
+        Failure failure;
+        synchronized (this) {
+            failure = monitor == null || job.latched() != null ? null : monitor.poll();
+        }
+        if (failure != null) {
+            job.fail(failure);
+        }
+    }
+
+    synchronized void stop() {
+        if (monitor != null) {
+            monitor.stop();
+        }
+    }
+
+    /** Fails the job, and returns its first failure. */
+    public Failure latch(Failure failure) {
+        return job.fail(failure);
+    }
+
+    /** Fails the job, and returns an exception for its first failure. */
+    public CommunicationException fail(Failure failure) {
+        return job.fail(failure).toException();
+    }
+
+    /** Throws a failure that is already known. Costs one read. */
+    public void checkLatch() {
+        Job.Latched latched = job.latched();
+        if (latched != null) {
+            throw latched.failure().toException();
+        }
+    }
+
+    @Override
+    public void check() {
+        pollEngine();
+        checkLatch();
+    }
+
+    @Override
+    public boolean failedLongerThan(long nanos) {
+        Job.Latched latched = job.latched();
+        return latched != null && System.nanoTime() - latched.nanoTime() > nanos;
+    }
+
+    /** Explains a wait that passed its deadline. The neighbour that it waited for is often only waiting too. */
+    public Failure timeout(String operation, long call, int neighbour, Duration limit) {
+        List<Integer> behind = job.ranks(member -> member.calls() < call);
+        String cause = " not made this call";
+        if (behind.isEmpty()) {
+            behind = job.ranks(member -> member.operations() < operations());
+            cause = " enqueued less than this rank, by calls or by graph launches";
+        }
+        String head = operation + " made no progress on rank " + rank + " for " + Waits.describe(limit) + ": ";
+        if (behind.isEmpty()) {
+            return Failure.of(
+                    Reason.TIMEOUT,
+                    neighbour,
+                    head + "it waited for rank " + neighbour
+                            + ". All ranks have made the call, so one of them is held up"
+                            + " behind other work. Give each rank its own stream and order communicators alike on all"
+                            + " ranks, or raise Config's timeout");
+        }
+        return new Failure(
+                Reason.TIMEOUT,
+                behind,
+                head + Text.ranks(behind) + (behind.size() == 1 ? " has" : " have") + cause
+                        + ". Every rank must make the same calls; if a rank is only slow, raise Config's timeout",
+                null);
+    }
+
+    /** Explains a peer's header that differs from ours. */
+    public Failure mismatch(String ours, int peer, String theirs) {
+        Failure refusal = job.oneSidedRefusal();
+        return refusal != null
+                ? refusal
+                : new Failure(
+                        Reason.MISMATCH,
+                        List.of(Math.min(rank, peer), Math.max(rank, peer)),
+                        "ranks disagree: rank " + rank + " is in " + ours + " but rank " + peer + " is in " + theirs
+                                + ". Every rank must make the same calls in the same order",
+                        null);
+    }
+}

@@ -1,0 +1,46 @@
+package io.github.nccl4j.control;
+
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/** One daemon thread that patrols every job, and exists only while there are any. */
+final class Watchdog {
+    private static final long PERIOD_NANOS = 20_000_000;
+    private static final List<Job> JOBS = new ArrayList<>();
+    private static boolean running;
+
+    private Watchdog() {}
+
+    static synchronized void add(Job job) {
+        if (!running) {
+            Thread.ofPlatform().daemon().name("nccl4j-watchdog").start(Watchdog::run);
+            running = true;
+        }
+        JOBS.add(job);
+    }
+
+    static synchronized void remove(Job job) {
+        JOBS.remove(job);
+    }
+
+    private static synchronized List<Job> jobs() {
+        running = !JOBS.isEmpty();
+        return List.copyOf(JOBS);
+    }
+
+    private static void run() {
+        for (List<Job> jobs = jobs(); !jobs.isEmpty(); jobs = jobs()) {
+            for (Job job : jobs) {
+                try {
+                    job.patrol();
+                } catch (RuntimeException e) {
+                    System.getLogger("io.github.nccl4j").log(Level.WARNING, "the watchdog could not check a job", e);
+                }
+            }
+            LockSupport.parkNanos(PERIOD_NANOS);
+            Thread.interrupted(); // nothing but the last job's end stops this thread
+        }
+    }
+}

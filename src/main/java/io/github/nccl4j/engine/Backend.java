@@ -1,0 +1,30 @@
+package io.github.nccl4j.engine;
+
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.stream.CudaQueue;
+
+/** One rank of an engine. It gets validated calls, one at a time, in the order in which they must run. */
+public sealed interface Backend {
+    /** Throws if the engine cannot do this call. Nothing has been started, and the call counts as refused. */
+    default void check(Call call) {}
+
+    /**
+     * Gives everything back once enqueued work has ended, and detaches from the job. Does not wait for that. No call
+     * follows.
+     */
+    void release();
+
+    /** An engine that enqueues work on a GPU. */
+    non-sealed interface OnDevice extends Backend {
+        Context context();
+
+        /** Enqueues the call on a queue that has {@linkplain CudaQueue#begin begun} a piece of work. */
+        void launch(Call call, CudaQueue queue);
+    }
+
+    /** An engine that works on the calling thread. */
+    non-sealed interface OnHost extends Backend {
+        /** Returns when the data is there, or fails the job and throws. */
+        void run(Call call);
+    }
+}

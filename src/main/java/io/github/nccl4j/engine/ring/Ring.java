@@ -1,0 +1,42 @@
+package io.github.nccl4j.engine.ring;
+
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** The ranks in the order in which data passes through them. */
+public record Ring(List<Integer> order) {
+    public Ring {
+        order = List.copyOf(order);
+        if (order.isEmpty() || !order.stream().sorted().toList().equals(ascending(order.size()))) {
+            throw new IllegalArgumentException("a ring holds each rank once, but this is " + order);
+        }
+    }
+
+    public static Ring inRankOrder(int size) {
+        return new Ring(ascending(size));
+    }
+
+    private static List<Integer> ascending(int size) {
+        return IntStream.range(0, size).boxed().toList();
+    }
+
+    public int size() {
+        return order.size();
+    }
+
+    public int positionOf(int rank) {
+        return order.indexOf(rank);
+    }
+
+    public int next(int rank) {
+        return order.get((positionOf(rank) + 1) % size());
+    }
+
+    public int previous(int rank) {
+        return order.get(Math.floorMod(positionOf(rank) - 1, size()));
+    }
+
+    public int[] toArray() {
+        return order.stream().mapToInt(Integer::intValue).toArray();
+    }
+}

@@ -1,0 +1,90 @@
+package io.github.nccl4j.engine.ring;
+
+import io.github.nccl4j.engine.Kind;
+
+/**
+ * An operation lowered to segments, phases and slices: the sizes in {@code Nccl4jWork}, which explains them. It is
+ * filled again for each call.
+ *
+ * <p>A segment's bounds depend on the count and the number of ranks alone. So the order in which an element is reduced
+ * does not depend on the geometry, and neither do its bits.
+ */
+public final class Work {
+    /** Segments and slices start on a cache line of their buffer, so that a warp's accesses do not straddle two. */
+    private static final int LINE_BYTES = 128;
+
+    private final int ranks;
+    private final Geometry geometry;
+    private long segmentBytes;
+    private long totalBytes;
+    private Kind kind = Kind.ALL_REDUCE;
+    private int channels;
+    private int sliceBytes;
+    private int slicesPerChunk;
+
+    public Work(int ranks, Geometry geometry) {
+        this.ranks = ranks;
+        this.geometry = geometry;
+    }
+
+    /** Lowers an operation whose smaller buffer has this size. */
+    public Work lower(Kind kind, long bytes) {
+        this.kind = kind;
+        segmentBytes = kind == Kind.ALL_REDUCE ? toLine(Math.ceilDiv(bytes, ranks)) : bytes;
+        totalBytes = kind == Kind.ALL_REDUCE ? bytes : bytes * ranks;
+
+        // Spread the segment over the channels, then cut each channel's share into equal slices that fit a slot.
+        long span = Math.max(segmentBytes, 1);
+        long share = Math.ceilDiv(span, Math.clamp(span / geometry.minSliceBytes(), 1, geometry.channels()));
+        long slices = Math.ceilDiv(share, geometry.slotBytes());
+        slicesPerChunk = (int) Math.min(slices, geometry.slicesPerChunk());
+        long evenSlices = Math.ceilDiv(slices, slicesPerChunk) * slicesPerChunk;
+        sliceBytes = (int) Math.min(toLine(Math.ceilDiv(share, evenSlices)), geometry.slotBytes());
+        channels = (int) Math.min(Math.ceilDiv(span, (long) sliceBytes * slicesPerChunk), geometry.channels());
+        return this;
+    }
+
+    private static long toLine(long bytes) {
+        return (bytes + LINE_BYTES - 1) & -LINE_BYTES;
+    }
+
+    public int ranks() {
+        return ranks;
+    }
+
+    public long segmentBytes() {
+        return segmentBytes;
+    }
+
+    public long totalBytes() {
+        return totalBytes;
+    }
+
+    public long inputStride() {
+        return kind == Kind.ALL_GATHER ? 0 : segmentBytes;
+    }
+
+    public long outputStride() {
+        return kind == Kind.REDUCE_SCATTER ? 0 : segmentBytes;
+    }
+
+    public int firstPhase() {
+        return kind == Kind.ALL_GATHER ? ranks - 1 : 0;
+    }
+
+    public int lastPhase() {
+        return kind == Kind.REDUCE_SCATTER ? ranks - 1 : 2 * ranks - 2;
+    }
+
+    public int channels() {
+        return channels;
+    }
+
+    public int sliceBytes() {
+        return sliceBytes;
+    }
+
+    public int slicesPerChunk() {
+        return slicesPerChunk;
+    }
+}

@@ -1,0 +1,42 @@
+package io.github.nccl4j.engine.ring.device;
+
+import io.github.nccl4j.bindings.abi.AbiH;
+import io.github.nccl4j.engine.ring.Geometry;
+
+/**
+ * How a ring runs on GPUs. Besides the tuning, these let one GPU take the paths that several GPUs or an older one would.
+ *
+ * @param geometry its channels are an upper bound, as the device's budget may allow fewer
+ * @param workerThreads threads per block that move data
+ * @param fastestPath each edge takes this path or a slower one
+ * @param maxArchitecture use no kernels newer than this
+ */
+public record DeviceOptions(Geometry geometry, int workerThreads, Path fastestPath, int maxArchitecture) {
+    public static final DeviceOptions DEFAULT =
+            new DeviceOptions(new Geometry(64, 4, 32 << 10, 2, 4 << 10), 256, Path.SAME_DEVICE, Integer.MAX_VALUE);
+
+    /** How one rank's kernel reaches the next, fastest first. */
+    public enum Path {
+        /** Device memory, ordered within the GPU. */
+        SAME_DEVICE,
+        /** The receiver's device memory, ordered across the system. */
+        PEER_DEVICE,
+        /** Pinned host memory, ordered across the system. */
+        HOST_MEMORY
+    }
+
+    public DeviceOptions {
+        if (workerThreads < 32 || workerThreads % 32 != 0 || workerThreads > AbiH.NCCL4J_MAX_WORKER_THREADS()) {
+            throw new IllegalArgumentException("workerThreads must be a multiple of 32 up to "
+                    + AbiH.NCCL4J_MAX_WORKER_THREADS() + ", but is " + workerThreads);
+        }
+    }
+
+    public DeviceOptions withAtMost(int channels) {
+        return new DeviceOptions(
+                geometry.withChannels(Math.min(channels, geometry.channels())),
+                workerThreads,
+                fastestPath,
+                maxArchitecture);
+    }
+}

@@ -1,0 +1,52 @@
+package io.github.nccl4j.engine.ring.device;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import io.github.nccl4j.bindings.abi.AbiH;
+import io.github.nccl4j.bindings.abi.Nccl4jStatus;
+import io.github.nccl4j.control.Failure;
+import io.github.nccl4j.control.Member;
+import io.github.nccl4j.engine.Header;
+import io.github.nccl4j.engine.ring.Headers;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Java's side of {@code Nccl4jStatus}. It is plain memory, so watching and stopping kernels takes no CUDA call. */
+record Status(MemorySegment memory, Member member, Duration timeout) implements Member.Monitor {
+    private static final VarHandle WORD = JAVA_INT.varHandle();
+
+    @Override
+    public @Nullable Failure poll() {
+        // Partner: the fence in report(), in fifo.cuh.
+        int fault = (int) WORD.getAcquire(memory, Nccl4jStatus.fault$offset());
+        if (fault == AbiH.NCCL4J_FAULT_NONE()) {
+            return null;
+        }
+        Header ours = Headers.read(memory, Nccl4jStatus.ours$offset());
+        int peer = Nccl4jStatus.peer(memory);
+        if (fault == AbiH.NCCL4J_FAULT_MISMATCH()) {
+            return member.mismatch(
+                    ours.describe(),
+                    peer,
+                    Headers.read(memory, Nccl4jStatus.theirs$offset()).describe());
+        }
+        if (fault == AbiH.NCCL4J_FAULT_OVERLAP()) {
+            return Failure.of(
+                    Reason.SYSTEM,
+                    member.rank(),
+                    ours.describe() + " started on rank " + member.rank()
+                            + " while another of its operations was running;"
+                            + " order graphs that other code launches against the communicator's other work");
+        }
+        return member.timeout(ours.describe(), ours.call(), peer, timeout);
+    }
+
+    @Override
+    public void stop() {
+        // Partner: the volatile read in await(), in fifo.cuh.
+        WORD.setVolatile(memory, Nccl4jStatus.abort$offset(), 1);
+    }
+}

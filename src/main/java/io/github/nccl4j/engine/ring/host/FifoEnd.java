@@ -1,0 +1,84 @@
+package io.github.nccl4j.engine.ring.host;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.github.nccl4j.bindings.abi.Nccl4jSlotInfo;
+import io.github.nccl4j.engine.ring.FifoLayout;
+import io.github.nccl4j.engine.ring.Link;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+
+/**
+ * One end of one Simple FIFO in host memory: the view that {@code Nccl4jConnection} gives a kernel. The sender fills
+ * slots and advances the tail, and the receiver advances the head, which is the sender's credit. Neither ever resets.
+ */
+final class FifoEnd {
+    private static final VarHandle COUNTER = JAVA_LONG.varHandle();
+    private static final long INFO_BYTES = Nccl4jSlotInfo.sizeof();
+
+    private final MemorySegment slots;
+    private final MemorySegment infos;
+    private final MemorySegment ours;
+    private final MemorySegment theirs;
+    private final int slotCount;
+    private final int slotBytes;
+    private final int peer;
+    private final Doorbell peerDoorbell;
+
+    /** How far this end may run ahead of the other's counter: all slots for the sender, none for the receiver. */
+    private final int lead;
+
+    private long step;
+    private long seen;
+
+    FifoEnd(boolean sender, Link link, FifoLayout layout, int channel, int peer, Doorbell peerDoorbell) {
+        MemorySegment memory = link.receiverPart().segment();
+        MemorySegment tail = memory.asSlice(layout.tailOffset(channel), JAVA_LONG);
+        MemorySegment head = link.senderPart().segment().asSlice(layout.headOffset(channel), JAVA_LONG);
+        this.slotCount = layout.geometry().slotCount();
+        this.slotBytes = layout.geometry().slotBytes();
+        this.slots = memory.asSlice(layout.slotsOffset(channel), (long) slotCount * slotBytes);
+        this.infos = memory.asSlice(layout.infosOffset(channel), slotCount * INFO_BYTES);
+        this.ours = sender ? tail : head;
+        this.theirs = sender ? head : tail;
+        this.lead = sender ? slotCount : 0;
+        this.peer = peer;
+        this.peerDoorbell = peerDoorbell;
+    }
+
+    /** Returns whether the current slot is this end's to fill, or to read. */
+    boolean isReady() {
+        if (step >= seen + lead) {
+            // Partner: the other end's advance().
+            seen = (long) COUNTER.getAcquire(theirs, 0L);
+        }
+        return step < seen + lead;
+    }
+
+    /** Hands the current slot to the other end. */
+    void advance() {
+        // Partner: the other end's isReady().
+        COUNTER.setRelease(ours, 0L, ++step);
+        peerDoorbell.ring();
+    }
+
+    MemorySegment slots() {
+        return slots;
+    }
+
+    long slotOffset() {
+        return (step & (slotCount - 1)) * slotBytes;
+    }
+
+    MemorySegment infos() {
+        return infos;
+    }
+
+    long infoOffset() {
+        return (step & (slotCount - 1)) * INFO_BYTES;
+    }
+
+    int peer() {
+        return peer;
+    }
+}

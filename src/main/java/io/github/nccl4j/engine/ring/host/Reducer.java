@@ -1,0 +1,67 @@
+package io.github.nccl4j.engine.ring.host;
+
+import io.github.nccl4j.engine.ring.Floats;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.ReduceOp;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Reduces one block of one type, in two Java arrays that stay in the first-level cache.
+ *
+ * <p>The JIT vectorises a loop over arrays at one index. It does not vectorise one over three native segments, since it
+ * cannot tell that they are apart. Copying a block in and out costs less than that loses.
+ */
+abstract class Reducer {
+    static final int BLOCK_BYTES = 8192;
+
+    private final MemorySegment ours;
+    private final MemorySegment theirs;
+
+    Reducer(MemorySegment ours, MemorySegment theirs) {
+        this.ours = ours;
+        this.theirs = theirs;
+    }
+
+    static Reducer of(DataType type, int ranks) {
+        double scale = Floats.reciprocal(type, ranks);
+        return switch (type) {
+            case INT8, UINT8 ->
+                new IntegerReducers.Bytes(
+                        new int[BLOCK_BYTES / 4], new int[BLOCK_BYTES / 4], type == DataType.INT8, ranks);
+            case INT32, UINT32 ->
+                new IntegerReducers.Ints(
+                        new int[BLOCK_BYTES / 4], new int[BLOCK_BYTES / 4], type == DataType.INT32, ranks);
+            case INT64, UINT64 ->
+                new IntegerReducers.Longs(
+                        new long[BLOCK_BYTES / 8], new long[BLOCK_BYTES / 8], type == DataType.INT64, ranks);
+            case FLOAT16 ->
+                new FloatReducers.Halves(new short[BLOCK_BYTES / 2], new short[BLOCK_BYTES / 2], (float) scale);
+            case BFLOAT16 ->
+                new FloatReducers.Bfloats(new int[BLOCK_BYTES / 4], new int[BLOCK_BYTES / 4], (float) scale);
+            case FLOAT32 ->
+                new FloatReducers.Singles(new float[BLOCK_BYTES / 4], new float[BLOCK_BYTES / 4], (float) scale);
+            case FLOAT64 -> new FloatReducers.Doubles(new double[BLOCK_BYTES / 8], new double[BLOCK_BYTES / 8], scale);
+        };
+    }
+
+    /** Takes this rank's input. */
+    final void load(MemorySegment input, long offset, int bytes) {
+        MemorySegment.copy(input, offset, ours, 0, bytes);
+    }
+
+    /** Folds in what the previous rank sent. */
+    final void fold(ReduceOp op, MemorySegment slots, long offset, int bytes) {
+        MemorySegment.copy(slots, offset, theirs, 0, bytes);
+        combine(op, bytes);
+    }
+
+    final void store(MemorySegment target, long offset, int bytes) {
+        MemorySegment.copy(ours, 0, target, offset, bytes);
+    }
+
+    /** Combines the two arrays into the first. An average combines as a sum. */
+    abstract void combine(ReduceOp op, int bytes);
+
+    /** Divides the first array by the number of ranks: before the sum for floating-point types, after it for integers. */
+    abstract void average(int bytes);
+}

@@ -1,0 +1,45 @@
+package io.github.nccl4j.model;
+
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.driver.Driver;
+import io.github.nccl4j.memory.Ledger;
+import java.util.List;
+
+/**
+ * The memory that this process holds in buffers and in the ring engine's FIFOs. A closed buffer counts until it is
+ * really freed. Wrapped memory does not count. Any thread may call.
+ */
+public final class MemoryTracker {
+    /** Bytes held now, and the most ever held at once. */
+    public record Usage(long liveBytes, long peakBytes) {}
+
+    private MemoryTracker() {}
+
+    public static Usage on(Device device) {
+        Driver.devices().get(device.ordinal()).reclaimer().reclaim();
+        return usage(device.ordinal());
+    }
+
+    /** Returns the usage of host memory, pinned and plain together. */
+    public static Usage onHost() {
+        return usage(Ledger.HOST);
+    }
+
+    /** Describes each allocation that has not been closed, oldest first, with the line of code that made it. */
+    public static List<String> unclosed() {
+        return Ledger.unclosed(false);
+    }
+
+    /**
+     * Describes the unclosed allocations that the garbage collector found unreachable. Each is also logged once. Their
+     * memory is not freed, since native code may still have its address.
+     */
+    public static List<String> leaks() {
+        return Ledger.unclosed(true);
+    }
+
+    private static Usage usage(int account) {
+        Ledger.Totals totals = Ledger.totals(account);
+        return new Usage(totals.liveBytes(), totals.peakBytes());
+    }
+}
