@@ -6,6 +6,7 @@ import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.engine.Kind;
+import io.github.nccl4j.engine.nccl.NcclComm;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.AllGather;
@@ -201,6 +202,13 @@ public final class Communicator implements AutoCloseable {
     @Override
     public String toString() {
         return "rank " + rank() + " of " + size() + " on " + (device == null ? "host memory" : device);
+    }
+
+    /** Returns the guarded {@code ncclComm_t}, for the accessor named {@code what}, or throws on another engine. */
+    @SuppressWarnings("DoNotCallSuggester")
+    NcclComm libnccl(String what) {
+        throw new UnsupportedOperationException(what + " needs the libnccl engine, but this communicator has the "
+                + plan.engine() + " engine; make one with Config.builder().engine(Engine.NCCL)");
     }
 
     void fail(String why) {

@@ -1,7 +1,7 @@
 package io.github.nccl4j.model;
 
 /** How the ranks' elements are combined. Each step rounds to the element type, and integers wrap. */
-public enum ReduceOp {
+public enum ReduceOp implements Reduction {
     SUM,
     PROD,
     /** On the ring engine a NaN on any rank gives NaN, as in {@link Math#max}. */

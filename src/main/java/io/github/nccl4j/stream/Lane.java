@@ -23,7 +23,10 @@ public final class Lane extends Shared {
     private final ReentrantLock lock = new ReentrantLock();
     private final Runnable teardown;
     private volatile boolean closed;
-    private @Nullable WorkQueue last;
+
+    // Where the latest operation went, and its ticket or a lower one. Written under the lock; Progress reads them.
+    volatile @Nullable WorkQueue last;
+    final AtomicLong lastTicket = new AtomicLong();
 
     // Captured work is ordered only within its capture. Each replay is then ordered as a whole.
     private long captureId;
@@ -72,19 +75,22 @@ public final class Lane extends Shared {
 
     /** Returns whether all queued work has ended, so that the caller may run the next operation itself. */
     public boolean isIdle() {
-        if (last != null && last.hasEnded(last.enqueued)) {
+        WorkQueue queue = last;
+        if (queue != null && queue.hasEnded(queue.enqueued)) {
             last = null;
         }
         return last == null;
     }
 
     void moveTo(WorkQueue queue) {
-        if (!queue.equals(last)) {
-            if (last != null) {
-                queue.follow(last);
+        WorkQueue earlier = last;
+        if (!queue.equals(earlier)) {
+            if (earlier != null) {
+                queue.follow(earlier);
             }
             last = queue;
         }
+        lastTicket.setRelease(queue.enqueued + 1);
     }
 
     /** Returns {@code ended}, or throws the first of the lanes' failures once there is no point in waiting on. */

@@ -1,0 +1,259 @@
+package io.github.nccl4j.engine.nccl;
+
+import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.control.Failure;
+import io.github.nccl4j.control.Member;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.error.NcclException;
+import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.stream.Lane;
+import io.github.nccl4j.sync.Waits;
+import java.lang.System.Logger.Level;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.ToIntFunction;
+
+/**
+ * One rank's {@code ncclComm_t}, guarded: calls borrow it one at a time, and no close or abort frees it under them. Any
+ * thread may call. A closed communicator throws {@link IllegalStateException}, and a failed one its {@link
+ * CommunicationException}.
+ */
+public final class NcclComm {
+    /** How long the thread that frees a communicator waits for libnccl, whose abort and destroy can hang. */
+    private static final Duration FREE_LIMIT = Duration.ofSeconds(5);
+
+    /** How long a call that has been given up gets to come back, so that it seldom outlives its exception. */
+    private static final Duration STOP_LIMIT = Duration.ofSeconds(2);
+
+    final Handle handle;
+    final Member member;
+    private final Duration timeout;
+    private final Lane lane;
+    private final Sentry sentry;
+
+    /** Oldest first. Guarded by itself. */
+    private final List<Owned> resources = new ArrayList<>();
+
+    NcclComm(Handle handle, Member member, Duration timeout) {
+        this.handle = handle;
+        this.member = member;
+        this.timeout = timeout;
+        this.lane = new Lane(member, () -> {
+            member.depart();
+            handle.context().reclaimer().whenIdle(this::free);
+        });
+        this.sentry = new Sentry(handle, member, lane, timeout);
+        member.attach(sentry);
+    }
+
+    public Context context() {
+        return handle.context();
+    }
+
+    public int rank() {
+        return member.rank();
+    }
+
+    public int size() {
+        return member.size();
+    }
+
+    public Lane lane() {
+        return lane;
+    }
+
+    /**
+     * Makes a call that may wait for peers or return {@code ncclInProgress}, and returns once it is complete. It runs on
+     * another thread, in the context, and may outlive this method: so take its arguments from {@code Arena.ofAuto()}.
+     *
+     * @param call gets the {@code ncclComm_t} and returns libnccl's result
+     * @throws NcclException if libnccl returns an error
+     * @throws CommunicationException at the deadline or on an interrupt, either of which fails the communicator
+     */
+    public void call(String operation, ToIntFunction<MemorySegment> call) {
+        lane.lock().lock();
+        try {
+            requireOpen();
+            enter(operation);
+            handle.keep(call);
+            await(operation, NativeTask.start("libnccl-call", () -> {
+                try {
+                    finish(operation, context().call(() -> call.applyAsInt(handle.pointer())));
+                } finally {
+                    handle.leave();
+                }
+            }));
+        } finally {
+            lane.lock().unlock();
+        }
+    }
+
+    /** Makes calls that never wait, on this thread and in the context. The body must not block or call this object. */
+    public <T> T query(String operation, Function<MemorySegment, T> body) {
+        lane.lock().lock();
+        try {
+            requireOpen();
+            enter(operation);
+            try {
+                context().enter();
+                try {
+                    return body.apply(handle.pointer());
+                } finally {
+                    context().leave();
+                }
+            } finally {
+                handle.leave();
+            }
+        } finally {
+            lane.lock().unlock();
+        }
+    }
+
+    /**
+     * Makes the communicator answer for a resource. What is left when it ends is released newest first. Hold the {@link
+     * #lane}'s lock from the call that makes the resource until here, so that no close comes between.
+     *
+     * @param name as in {@code the window}
+     */
+    public Owned own(String name, Resource resource) {
+        Owned owned = new Owned(this, name, resource);
+        synchronized (resources) {
+            resources.add(owned);
+        }
+        return owned;
+    }
+
+    void requireOpen() {
+        if (lane.isClosed()) {
+            throw new IllegalStateException("the communicator of rank " + rank() + " is closed; make a new one");
+        }
+    }
+
+    /** Takes the gate of a live communicator, or throws. For the holder of the lane's lock. */
+    void enter(String operation) {
+        if (!handle.tryEnter()) {
+            awaitGate(operation);
+        }
+        if (!handle.isLive()) {
+            handle.leave();
+            member.checkLatch();
+            throw new IllegalStateException(operation + " on rank " + rank()
+                    + ": the communicator has been finished, and can only be closed; make a new one");
+        }
+    }
+
+    private void awaitGate(String operation) {
+        try {
+            Waits.until(
+                    () -> {
+                        member.checkLatch();
+                        return handle.tryEnter();
+                    },
+                    "libnccl",
+                    timeout,
+                    Waits.HOST_SPIN_NANOS);
+        } catch (WaitException e) {
+            throw member.fail(sentry.gaveUp(operation, Thread.currentThread().isInterrupted()));
+        }
+    }
+
+    /** Completes a call and checks its result. For the holder of the gate. */
+    void finish(String operation, int result) {
+        int outcome = handle.complete(result, () -> member.failedLongerThan(-1));
+        if (outcome != NcclH.ncclSuccess()) {
+            member.checkLatch();
+            throw Nccl.error(outcome, operation, rank());
+        }
+    }
+
+    /** Waits for a task that has the gate, and fails the communicator if it cannot. */
+    void await(String operation, NativeTask task) {
+        try {
+            Waits.until(
+                    () -> task.isDone() || member.failedLongerThan(STOP_LIMIT.toNanos()),
+                    "libnccl",
+                    timeout,
+                    Waits.HOST_SPIN_NANOS);
+        } catch (WaitException e) {
+            Failure failure =
+                    member.latch(sentry.gaveUp(operation, Thread.currentThread().isInterrupted()));
+            task.awaitQuietly(STOP_LIMIT);
+            throw failure.toException();
+        }
+        member.checkLatch();
+        task.rethrow();
+    }
+
+    Sentry sentry() {
+        return sentry;
+    }
+
+    Duration timeout() {
+        return timeout;
+    }
+
+    /** Fails the job for an error of libnccl's. */
+    CommunicationException fail(NcclException error) {
+        return member.fail(new Failure(Reason.SYSTEM, List.of(rank()), String.valueOf(error.getMessage()), error));
+    }
+
+    void releaseWhenIdle(Owned owned) {
+        // An idle moment holds the gate. What a failed communicator has stays until that is freed.
+        context().reclaimer().whenIdle(() -> {
+            boolean due;
+            synchronized (resources) {
+                due = handle.isLive() && resources.remove(owned);
+            }
+            if (due) {
+                release(owned);
+                owned.resource.free();
+            }
+        });
+    }
+
+    private void release(Owned owned) {
+        int result = context().call(() -> owned.resource.release(handle.pointer()));
+        if (result == NcclH.ncclInProgress()) {
+            long start = System.nanoTime();
+            result = handle.complete(result, () -> System.nanoTime() - start > FREE_LIMIT.toNanos());
+        }
+        if (result != NcclH.ncclSuccess()) {
+            System.getLogger("io.github.nccl4j")
+                    .log(
+                            Level.WARNING,
+                            Nccl.error(result, "releasing " + owned, rank()).getMessage());
+        }
+    }
+
+    boolean hasResources() {
+        synchronized (resources) {
+            return resources.stream().anyMatch(Owned::isOpen);
+        }
+    }
+
+    /** Runs at an idle moment, because libnccl frees device memory, which waits for every running kernel. */
+    private void free() {
+        member.detach();
+        boolean live = handle.isLive();
+        List<Owned> left;
+        synchronized (resources) {
+            left = List.copyOf(resources.reversed());
+            resources.clear();
+        }
+        context().reclaimer().remove(handle);
+        NativeTask.start("libnccl-free", () -> {
+                    if (live) {
+                        left.forEach(this::release);
+                    }
+                    handle.free();
+                    left.forEach(owned -> owned.resource.free());
+                })
+                .delayingExit()
+                .awaitQuietly(timeout.compareTo(FREE_LIMIT) < 0 ? timeout : FREE_LIMIT);
+    }
+}

@@ -1,0 +1,118 @@
+package io.github.nccl4j.engine.nccl;
+
+import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.control.Failure;
+import io.github.nccl4j.control.Member;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.error.CudaException;
+import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.stream.Lane;
+import io.github.nccl4j.stream.Progress;
+import io.github.nccl4j.sync.Waits;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** What the watchdog sees of a libnccl rank: its async error, work that does not end, and a caller that is stuck. */
+final class Sentry implements Member.Monitor {
+    /** Waits poll too, as each ends. They should not pay for a look at the streams. */
+    private static final long LOOK_NANOS = 50_000_000;
+
+    private final Handle handle;
+    private final Member member;
+    private final Progress progress;
+    private final Duration timeout;
+
+    /** The thread that is in libnccl itself, and a count that tells one such call from the next. */
+    private final AtomicReference<@Nullable Thread> caller = new AtomicReference<>();
+
+    private final AtomicLong entries = new AtomicLong();
+
+    /** Only for messages, so a stale one does no harm. */
+    private String latest = "an operation";
+
+    private long lastLook = System.nanoTime();
+    private long seenEntry;
+    private long seenSince;
+
+    Sentry(Handle handle, Member member, Lane lane, Duration timeout) {
+        this.handle = handle;
+        this.member = member;
+        this.progress = new Progress(lane);
+        this.timeout = timeout;
+    }
+
+    /** This thread is about to enqueue. For the holder of the gate. */
+    void entering(String operation) {
+        latest = operation;
+        entries.setRelease(entries.getPlain() + 1);
+        // Partner: stuckCaller().
+        caller.setRelease(Thread.currentThread());
+    }
+
+    void left() {
+        caller.setRelease(null);
+    }
+
+    @Override
+    public @Nullable Failure poll() {
+        int status = NcclH.ncclSuccess();
+        if (handle.tryEnter()) {
+            try {
+                status = handle.isLive() && handle.pointer().address() != 0 ? handle.status() : status;
+            } finally {
+                handle.leave();
+            }
+        }
+        if (status != NcclH.ncclSuccess() && status != NcclH.ncclInProgress()) {
+            return system(Nccl.error(status, latest, member.rank()));
+        }
+        long now = System.nanoTime();
+        if (now - lastLook < LOOK_NANOS) {
+            return null;
+        }
+        lastLook = now;
+        try {
+            return progress.stuckNanos(now) > Waits.nanos(timeout) ? gaveUp(latest, false) : stuckCaller(now);
+        } catch (CudaException e) {
+            return system(e);
+        }
+    }
+
+    private @Nullable Failure stuckCaller(long now) {
+        Thread thread = caller.getAcquire();
+        long entry = entries.getAcquire();
+        if (thread == null || entry != seenEntry) {
+            seenEntry = entry;
+            seenSince = now;
+            return null;
+        }
+        boolean interrupted = thread.isInterrupted();
+        return interrupted || now - seenSince > Waits.nanos(timeout) ? gaveUp(latest, interrupted) : null;
+    }
+
+    private Failure system(Nccl4jException error) {
+        return new Failure(Reason.SYSTEM, List.of(member.rank()), String.valueOf(error.getMessage()), error);
+    }
+
+    Failure gaveUp(String operation, boolean interrupted) {
+        if (interrupted) {
+            return Failure.of(
+                    Reason.ABORTED, member.rank(), operation + " failed on rank " + member.rank() + ": interrupted");
+        }
+        return new Failure(
+                Reason.TIMEOUT,
+                List.of(),
+                operation + " made no progress on rank " + member.rank() + " for " + Waits.describe(timeout)
+                        + ". Every rank must make the same calls, and one thread that drives several libnccl ranks must"
+                        + " put their calls in a Group; if a rank is only slow, raise Config's timeout",
+                null);
+    }
+
+    @Override
+    public void stop() {
+        handle.stop();
+    }
+}
