@@ -1,0 +1,85 @@
+package io.github.nccl4j.cli;
+
+import io.github.nccl4j.cli.bench.Bench;
+import io.github.nccl4j.cli.command.Arguments;
+import io.github.nccl4j.cli.command.Command;
+import io.github.nccl4j.cli.command.UsageException;
+import io.github.nccl4j.cli.command.Version;
+import io.github.nccl4j.cli.doctor.Doctor;
+import io.github.nccl4j.error.Nccl4jException;
+import java.io.PrintStream;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** The entry point of {@code nccl4j}. The exit status is 0 for success, 1 for a failure and 2 for a bad command line. */
+public final class Main {
+    private static final List<Command> COMMANDS = List.of(Bench.COMMAND, Doctor.COMMAND);
+
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.exit(run(List.of(args), System.out, System.err));
+    }
+
+    static int run(List<String> args, PrintStream out, PrintStream err) {
+        try {
+            dispatch(args, out);
+            return 0;
+        } catch (UsageException e) {
+            complain(e, err);
+            return 2;
+        } catch (Nccl4jException e) {
+            complain(e, err);
+            return 1;
+        }
+    }
+
+    private static void dispatch(List<String> args, PrintStream out) {
+        if (args.isEmpty()) {
+            throw new UsageException("no command was given; " + choices());
+        }
+        switch (args.getFirst()) {
+            case "-h", "--help" -> out.print(help());
+            case "help" ->
+                out.print(args.size() == 1 ? help() : find(args.get(1)).help());
+            case "--version" -> out.println("nccl4j " + Version.text());
+            default -> {
+                Command command = find(args.getFirst());
+                List<String> rest = args.subList(1, args.size());
+                if (rest.contains("-h") || rest.contains("--help")) {
+                    out.print(command.help());
+                } else {
+                    command.action().accept(Arguments.parse(command, rest), out);
+                }
+            }
+        }
+    }
+
+    private static Command find(String name) {
+        return COMMANDS.stream()
+                .filter(command -> command.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new UsageException("there is no command '" + name + "'; " + choices()));
+    }
+
+    private static String choices() {
+        return COMMANDS.stream()
+                .map(Command::name)
+                .collect(Collectors.joining(", ", "use one of ", ", or see nccl4j --help"));
+    }
+
+    private static String help() {
+        return COMMANDS.stream()
+                .map(command -> "  %-8s %s\n".formatted(command.name(), command.summary()))
+                .collect(
+                        Collectors.joining(
+                                "",
+                                "Usage: nccl4j COMMAND [option...]\n\n",
+                                "\nnccl4j COMMAND --help lists a command's options, and nccl4j --version prints the version.\n"));
+    }
+
+    /** A message may quote what the user typed, which must not break the line or drive the terminal. */
+    private static void complain(RuntimeException failure, PrintStream err) {
+        err.println("nccl4j: " + String.valueOf(failure.getMessage()).replaceAll("\\p{Cc}+", " "));
+    }
+}

@@ -1,0 +1,69 @@
+package io.github.nccl4j.cli.bench;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.ReduceOp;
+import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** How ranks meet and share figures: through their communicator, the only thing that they are sure to share. */
+final class Agreement implements AutoCloseable {
+    /** The words that a rank's text takes, with its terminating zero. */
+    private static final int TEXT_WORDS = 64;
+
+    private final Caller caller;
+    private final Buffer words;
+    private final Buffer staging;
+    private final Buffer word;
+    private final Buffer stagedWord;
+
+    Agreement(Caller caller) {
+        this.caller = caller;
+        this.words = caller.comm()
+                .allocate(DataType.INT64, (long) TEXT_WORDS * caller.comm().size());
+        this.staging = caller.allocateStaging(DataType.INT64, words.count());
+        this.word = words.slice(0, 1);
+        this.stagedWord = staging.slice(0, 1);
+    }
+
+    /** Returns when every rank has called. Allocates nothing. */
+    void barrier() {
+        caller.call(Collective.ALL_REDUCE, word, word, ReduceOp.MAX);
+        caller.finish();
+    }
+
+    long reduce(long mine, ReduceOp op) {
+        stagedWord.segment().set(JAVA_LONG, 0, mine);
+        caller.copy(word, stagedWord);
+        caller.call(Collective.ALL_REDUCE, word, word, op);
+        caller.copy(stagedWord, word);
+        caller.finish();
+        return stagedWord.segment().get(JAVA_LONG, 0);
+    }
+
+    /** Returns every rank's text, in rank order. A text is cut off at 511 bytes. */
+    List<String> gather(String mine) {
+        long textBytes = (long) TEXT_WORDS * Long.BYTES;
+        int rank = caller.comm().rank();
+        MemorySegment bytes = MemorySegment.ofArray(mine.getBytes(StandardCharsets.UTF_8));
+        MemorySegment texts = staging.segment().fill((byte) 0);
+        MemorySegment.copy(bytes, 0, texts, rank * textBytes, Math.min(bytes.byteSize(), textBytes - 1));
+        caller.copy(words, staging);
+        caller.call(Collective.ALL_GATHER, words.slice((long) rank * TEXT_WORDS, TEXT_WORDS), words, ReduceOp.SUM);
+        caller.copy(staging, words);
+        caller.finish();
+        return IntStream.range(0, caller.comm().size())
+                .mapToObj(peer -> texts.getString(peer * textBytes))
+                .toList();
+    }
+
+    @Override
+    public void close() {
+        words.close();
+        staging.close();
+    }
+}

@@ -1,0 +1,161 @@
+package io.github.nccl4j.cli.doctor;
+
+import io.github.nccl4j.Communicator;
+import io.github.nccl4j.LocalRanks;
+import io.github.nccl4j.bindings.cudart.CudartH;
+import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.cli.doctor.Finding.Verdict;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.driver.Driver;
+import io.github.nccl4j.engine.ring.device.KernelRegistry;
+import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.loader.NativeAccess;
+import io.github.nccl4j.loader.NativeLibrary;
+import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.text.Text;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
+
+/** Looks at the machine. */
+final class Probes {
+    private Probes() {}
+
+    static void run(Consumer<Finding> report) {
+        report.accept(new Finding(Verdict.OK, "JDK", Runtime.version() + " " + properties("java.vendor", "java.home")));
+        String platform = properties("os.name", "os.version", "os.arch");
+        Optional<String> denied = NativeAccess.problem();
+        if (denied.isPresent()) {
+            report.accept(new Finding(Verdict.BROKEN, "native access", denied.get() + " " + platform));
+            return;
+        }
+        report.accept(new Finding(Verdict.OK, "native access", "enabled, on a supported platform " + platform));
+        report.accept(probe("host memory", Probes::sumOnHost));
+        report.accept(library("libcuda", NativeLibrary.CUDA, "GPUs need it", Probes::driverVersion));
+        gpus(report);
+        report.accept(library(
+                "libcudart",
+                NativeLibrary.CUDART,
+                "only the raw CUDA runtime bindings need it",
+                () -> version(CudartH::cudaRuntimeGetVersion, Driver::versionText)));
+        report.accept(library(
+                "libnccl",
+                NativeLibrary.NCCL,
+                "the ring engine works without it",
+                () -> version(NcclH::ncclGetVersion, Probes::ncclVersionText)));
+    }
+
+    private static String sumOnHost() {
+        Config config = Config.builder()
+                .memory(MemoryKind.HOST)
+                .timeout(Duration.ofSeconds(30))
+                .build();
+        try (LocalRanks ranks = Communicator.initAll(2, config)) {
+            ranks.run(comm -> {
+                try (Buffer buffer = comm.allocate(DataType.INT32, 1)) {
+                    int[] value = {comm.rank() + 1};
+                    buffer.copyFrom(value);
+                    comm.allReduce(buffer, buffer, ReduceOp.SUM);
+                    buffer.copyTo(value);
+                    if (value[0] != 3) {
+                        throw new Nccl4jException("two ranks summed 1 and 2 to " + value[0] + "; report this as a bug");
+                    }
+                }
+            });
+        }
+        return "an AllReduce over 2 ranks gave the right sum";
+    }
+
+    private static void gpus(Consumer<Finding> report) {
+        List<Device> gpus;
+        try {
+            gpus = Device.all();
+        } catch (Nccl4jException e) {
+            report.accept(new Finding(Verdict.BROKEN, "driver", String.valueOf(e.getMessage())));
+            return;
+        }
+        if (gpus.isEmpty()) {
+            String why = NativeLibrary.CUDA.isAvailable() ? Driver.whyNoDevices() : "see libcuda above";
+            report.accept(new Finding(Verdict.MISSING, "GPU", "collectives will run on host memory: " + why));
+            return;
+        }
+        report.accept(probe("driver", () -> "starts, and supports CUDA " + Driver.versionText(Driver.version())));
+        for (Device gpu : gpus) {
+            report.accept(probe(
+                    "GPU " + gpu.ordinal(),
+                    () -> gpu.name() + ", sm_" + gpu.computeCapability() + ", " + gpu.multiprocessors() + " SMs, "
+                            + Text.number(gpu.totalBytes() >> 20) + " MiB; " + kernels(gpu.computeCapability())));
+        }
+    }
+
+    /** Says what the ring engine can do on an architecture, and throws if that is nothing. */
+    static String kernels(int architecture) {
+        List<KernelRegistry.Entry> kernels =
+                KernelRegistry.bundled().forArchitecture(architecture).entries();
+        Set<DataType> lacking = EnumSet.allOf(DataType.class);
+        kernels.forEach(kernel -> lacking.removeAll(kernel.types()));
+        return "the ring engine has kernels (PTX for sm_" + kernels.getFirst().target() + ") for every type"
+                + (lacking.isEmpty() ? "" : " but " + lacking + ", which needs a newer GPU");
+    }
+
+    private static Finding library(String name, NativeLibrary library, String use, Supplier<String> version) {
+        String problem = library.problem().orElse("");
+        return switch (library.status()) {
+            case LOADED ->
+                probe(name, () -> version.get() + ", " + library.location().orElseThrow());
+            case NOT_INSTALLED -> new Finding(Verdict.MISSING, name, use + ": " + problem);
+            case BROKEN, NO_NATIVE_ACCESS -> new Finding(Verdict.BROKEN, name, problem);
+        };
+    }
+
+    /** The toolkit's stub has no version. Whether that matters is for the driver's own finding to say. */
+    private static String driverVersion() {
+        try {
+            return "CUDA " + Driver.versionText(Driver.version());
+        } catch (Nccl4jException e) {
+            return "no version (" + e.getMessage() + ")";
+        }
+    }
+
+    private static String version(ToIntFunction<MemorySegment> query, IntFunction<String> text) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment version = arena.allocate(ValueLayout.JAVA_INT);
+            int result = query.applyAsInt(version);
+            // Some releases of the runtime answer only where there is a driver.
+            return result == 0 ? text.apply(version.get(ValueLayout.JAVA_INT, 0)) : "no version (error " + result + ")";
+        }
+    }
+
+    /** The code gained a digit with NCCL 2.9. */
+    static String ncclVersionText(int code) {
+        int perMajor = code < 10_000 ? 1000 : 10_000;
+        return code / perMajor + "." + code % perMajor / 100 + "." + code % 100;
+    }
+
+    private static Finding probe(String subject, Supplier<String> detail) {
+        try {
+            return new Finding(Verdict.OK, subject, detail.get());
+        } catch (Nccl4jException e) {
+            return new Finding(Verdict.BROKEN, subject, String.valueOf(e.getMessage()));
+        }
+    }
+
+    private static String properties(String... names) {
+        return Arrays.stream(names).map(System::getProperty).collect(Collectors.joining(", ", "(", ")"));
+    }
+}
