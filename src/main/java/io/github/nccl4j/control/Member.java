@@ -20,6 +20,11 @@ public final class Member implements Health {
 
         /** Ends the engine's waits, soon. Must not block. */
         void stop();
+
+        /** Returns the number of the last call that ran to its end, for an engine that cannot report each. */
+        default long completed() {
+            return 0;
+        }
     }
 
     private final Job job;
@@ -31,7 +36,10 @@ public final class Member implements Health {
     /** Operations enqueued, by a call or by a graph replay. Captured calls count too, on all ranks alike. */
     private final AtomicLong operations = new AtomicLong();
 
+    private final AtomicLong completed = new AtomicLong();
+
     private volatile boolean departed;
+    private boolean detached;
     private @Nullable Monitor monitor;
 
     Member(Job job, int rank) {
@@ -72,6 +80,17 @@ public final class Member implements Health {
         operations.setRelease(operations.getPlain() + count);
     }
 
+    /** Notes that the call with this number has run to its end on this rank. Costs one write. */
+    public void completed(long call) {
+        // Partner: lastCompleted().
+        completed.setRelease(call);
+    }
+
+    /** Returns the number of the last call that has run to its end on this rank, or 0. */
+    public synchronized long lastCompleted() {
+        return Math.max(completed.getAcquire(), monitor == null ? 0 : monitor.completed());
+    }
+
     long calls() {
         return calls.getAcquire();
     }
@@ -93,10 +112,15 @@ public final class Member implements Health {
         monitor = engine;
     }
 
-    /** The rank's work has ended, and its engine is about to go. Call once. */
+    /** The rank's work has ended, and its engine is about to go. Idempotent. */
     public void detach() {
         pollEngine();
         synchronized (this) {
+            if (detached) {
+                return;
+            }
+            detached = true;
+            completed(lastCompleted());
             monitor = null;
         }
         job.detached();
