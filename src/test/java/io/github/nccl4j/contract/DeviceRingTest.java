@@ -1,0 +1,68 @@
+package io.github.nccl4j.contract;
+
+import io.github.nccl4j.testing.GpuTest;
+import org.junit.jupiter.api.Nested;
+
+@GpuTest
+class DeviceRingTest {
+    @Nested
+    class Results extends ResultsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
+    class Large extends LargeContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+
+        @Override
+        protected long bytes() {
+            return 1L << 30;
+        }
+    }
+
+    @Nested
+    class CallForms extends CallFormsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
+    class Threads extends ThreadsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
+    class Refusal extends RefusalContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
+    class Failure extends FailureContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
+    class Graph extends GraphContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+}

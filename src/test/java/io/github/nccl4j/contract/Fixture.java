@@ -1,0 +1,42 @@
+package io.github.nccl4j.contract;
+
+import io.github.nccl4j.Communicator;
+import io.github.nccl4j.LocalRanks;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.function.Consumer;
+
+/** Makes ranks on the engine and memory that a contract is run against. */
+public interface Fixture {
+    /** Long enough for a busy machine. It only bounds a hang. */
+    Duration PATIENT = Duration.ofSeconds(Long.getLong("nccl4j.test.timeoutSeconds", 60));
+
+    Fixture HOST_RING = (ranks, timeout) -> Communicator.initAll(
+            ranks,
+            Config.builder()
+                    .engine(Engine.RING)
+                    .memory(MemoryKind.HOST)
+                    .timeout(timeout)
+                    .build());
+
+    Fixture DEVICE_RING = (ranks, timeout) -> Communicator.initAll(
+            Collections.nCopies(ranks, Device.get(0)),
+            Config.builder().engine(Engine.RING).timeout(timeout).build());
+
+    LocalRanks open(int ranks, Duration timeout);
+
+    default LocalRanks open(int ranks) {
+        return open(ranks, PATIENT);
+    }
+
+    /** Runs the body on every rank of a new communicator. */
+    default void run(int ranks, Consumer<Communicator> body) {
+        try (LocalRanks all = open(ranks)) {
+            all.run(body);
+        }
+    }
+}

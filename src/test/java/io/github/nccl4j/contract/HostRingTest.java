@@ -1,0 +1,58 @@
+package io.github.nccl4j.contract;
+
+import org.junit.jupiter.api.Nested;
+
+class HostRingTest {
+    @Nested
+    class Results extends ResultsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
+    class Large extends LargeContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+
+        @Override
+        protected long bytes() {
+            return 3L << 20;
+        }
+    }
+
+    @Nested
+    class CallForms extends CallFormsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
+    class Threads extends ThreadsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
+    class Refusal extends RefusalContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
+    class Failure extends FailureContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+}
