@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 /** How ranks meet and share figures: through their communicator, the only thing that they are sure to share. */
 final class Agreement implements AutoCloseable {
     /** The words that a rank's text takes, with its terminating zero. */
-    private static final int TEXT_WORDS = 64;
+    private static final int TEXT_WORDS = 32;
 
     private final Caller caller;
     private final Buffer words;
@@ -45,7 +45,7 @@ final class Agreement implements AutoCloseable {
         return stagedWord.segment().get(JAVA_LONG, 0);
     }
 
-    /** Returns every rank's text, in rank order. A text is cut off at 511 bytes. */
+    /** Returns every rank's text, in rank order. A text is cut off at 255 bytes. */
     List<String> gather(String mine) {
         long textBytes = (long) TEXT_WORDS * Long.BYTES;
         int rank = caller.comm().rank();

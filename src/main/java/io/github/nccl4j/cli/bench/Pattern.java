@@ -21,7 +21,7 @@ final class Pattern {
     private final int width;
     private final boolean unsigned;
 
-    /** Every whole number up to 2 to this power is exact in the type. */
+    /** The type tells apart this many bits' worth of consecutive whole numbers. */
     private final int exactBits;
 
     Pattern(DataType type, ReduceOp op, int ranks) {
@@ -35,7 +35,7 @@ final class Pattern {
             case FLOAT16 -> 11;
             case FLOAT32 -> 24;
             case FLOAT64 -> 53;
-            default -> Math.min(width - 2, 53);
+            default -> Math.min(width, 32);
         };
     }
 
@@ -57,17 +57,18 @@ final class Pattern {
             // Wrapping arithmetic is exact. Odd factors keep a product from decaying to 0.
             case SUM -> random(rank, position);
             case PROD -> random(rank, position) | 1;
-            case MIN, MAX -> contender(rank, position, Math.min(width, 32)) << Math.max(0, width - 32);
-            case AVG -> summand(rank, position);
+            case MIN, MAX -> contender(rank, position) << (width - exactBits);
+            case AVG ->
+                sign(position) * (cut(turn(rank, position) + 1, position) - cut(turn(rank, position), position));
         };
     }
 
     private double real(int rank, int position) {
         return switch (op) {
-            case SUM -> (double) summand(rank, position);
+            case SUM -> summand(rank, position);
             case PROD -> factor(rank, position);
-            case MIN, MAX -> (double) contender(rank, position, exactBits);
-            case AVG -> Integer.bitCount(ranks) == 1 ? (double) summand(rank, position) : oneOfPair(rank, position);
+            case MIN, MAX -> (double) contender(rank, position);
+            case AVG -> Integer.bitCount(ranks) == 1 ? summand(rank, position) : oneOfPair(rank, position);
         };
     }
 
@@ -101,10 +102,25 @@ final class Pattern {
     }
 
     /** Whole numbers of one sign whose total is exact. If the type is too narrow for all ranks, some give 0. */
-    private long summand(int rank, int position) {
+    private double summand(int rank, int position) {
         long limit = 1L << exactBits;
         long givers = Math.min(ranks, limit / 4);
-        return turn(rank, position) < givers ? sign(position) * (1 + below(limit / givers, rank, position)) : 0;
+        return turn(rank, position) < givers
+                ? (double) (sign(position) * (1 + below(limit / givers, rank, position)))
+                : 0;
+    }
+
+    /**
+     * For an average of integers: divides a total that fits the type into one uneven piece for each rank, and returns
+     * where a piece starts. Choosing the total first spreads the quotients as widely as the type allows.
+     */
+    private long cut(int piece, int position) {
+        long total = below(1L << Math.min(unsigned ? width : width - 1, 62), ALL_RANKS, position);
+        long share = total / ranks;
+        if (piece == ranks) {
+            return total;
+        }
+        return piece == 0 || share == 0 ? 0 : piece * share + below(share, piece, position);
     }
 
     /** One small odd number, up to seven halves and twos, and ones, so that no partial product leaves FP16's range. */
@@ -116,8 +132,8 @@ final class Pattern {
     }
 
     /** One rank holds the extreme alone, and it may lie anywhere in the range, however many ranks there are. */
-    private long contender(int rank, int position, int bits) {
-        long values = 1L << bits;
+    private long contender(int rank, int position) {
+        long values = 1L << exactBits;
         long best = 1 + below(values - 1, ALL_RANKS, position);
         long mine = turn(rank, position) == 0 ? best : below(best, rank, position);
         return (op == ReduceOp.MAX ? mine : values - 1 - mine) - (unsigned ? 0 : values / 2);
