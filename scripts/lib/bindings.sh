@@ -29,6 +29,10 @@ select_headers() {
     nccl=$(nccl_home) || exit
     include_flags+=(-I "$nccl/include")
   fi
+  if [[ $1 == nvml ]]; then
+    cuda=$(tool_env nvml-headers) || exit
+    include_flags+=(-I "$cuda/targets/x86_64-linux/include")
+  fi
 }
 
 stubs_dir() {
@@ -47,7 +51,7 @@ inputs_fingerprint() {
     cat "$BINDINGS_CONFIG/$1/header.h"
     case $1 in
       nccl) echo "$NCCL_HEADERS_VERSION $CUDA_HEADERS_VERSION" ;;
-      cuda | cudart) echo "$CUDA_HEADERS_VERSION" ;;
+      cuda | cudart | nvml) echo "$CUDA_HEADERS_VERSION" ;;
       abi) gcc -fpreprocessed -dD -E -P -w "$NCCL4J_ROOT/cuda-kernels/abi.h" ;;
     esac
   } | tr -d '[:space:]' | sha256sum | cut -d' ' -f1

@@ -35,7 +35,14 @@ public enum NativeLibrary {
             "libnccl",
             List.of("libnccl.so.2"),
             "ncclGetVersion",
-            "Install NCCL (conda install nccl, or pip install nvidia-nccl-cu12)"));
+            "Install NCCL (conda install nccl, or pip install nvidia-nccl-cu12)")),
+
+    /** The driver's management library, {@code libnvidia-ml.so.1}. */
+    NVML(new LibrarySearch(
+            "libnvml",
+            List.of("libnvidia-ml.so.1"),
+            "nvmlInit_v2",
+            "Install the NVIDIA driver's utilities (a container needs the driver capability \"utility\")"));
 
     /** What the search found. */
     public enum Status {
@@ -129,7 +136,7 @@ public enum NativeLibrary {
 
     private List<Path> usualDirectories() {
         return switch (this) {
-            case CUDA -> UsualDirectories.ofDriver();
+            case CUDA, NVML -> UsualDirectories.ofDriver();
             case CUDART -> UsualDirectories.ofToolkit(System.getenv(), List.of("cuda_runtime", "cu13"));
             case NCCL -> UsualDirectories.ofToolkit(System.getenv(), List.of("nccl"));
         };

@@ -1,0 +1,35 @@
+package io.github.nccl4j.topology;
+
+import io.github.nccl4j.error.Nccl4jException;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * What one rank knows of where it runs. Ranks all-gather these, and each builds the same {@link Topology}.
+ *
+ * @param processToken a random number that tells processes apart where their pids are equal
+ * @param gpu nothing for a rank on host memory
+ */
+public record Site(Host host, long pid, long processToken, Optional<Gpu> gpu, List<Nic> nics) {
+    public Site {
+        nics = List.copyOf(nics);
+    }
+
+    /** @throws Nccl4jException if the bytes are damaged or of another version */
+    public static Site fromBytes(byte[] bytes) {
+        return SiteFormat.read(bytes);
+    }
+
+    public byte[] toBytes() {
+        return SiteFormat.write(this);
+    }
+
+    /** Tells whether the two ranks can map the same host memory and open each other's CUDA IPC handles. */
+    public boolean sharesMemoryWith(Site other) {
+        return host.separation(other.host).isEmpty();
+    }
+
+    public boolean sharesProcessWith(Site other) {
+        return pid == other.pid && processToken == other.processToken && sharesMemoryWith(other);
+    }
+}

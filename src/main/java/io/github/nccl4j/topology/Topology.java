@@ -1,0 +1,99 @@
+package io.github.nccl4j.topology;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
+
+/**
+ * What follows from all ranks' sites. Pure and deterministic, so ranks agree without talking.
+ *
+ * @param sites by rank
+ */
+public record Topology(List<Site> sites) {
+    public Topology {
+        sites = List.copyOf(sites);
+        if (sites.isEmpty()) {
+            throw new IllegalArgumentException("a topology needs at least one site");
+        }
+    }
+
+    public Route route(int from, int to) {
+        return Links.route(sites.get(from), sites.get(to));
+    }
+
+    /**
+     * Returns the NIC for a rank's traffic: one that does RDMA if there is any, then the nearest to its GPU, then the
+     * fastest. A host's ranks are dealt in turn to NICs that are equally good.
+     */
+    public Optional<Nic> nearestNic(int rank) {
+        Site site = sites.get(rank);
+        List<Nic> best = bestNics(site);
+        long turn = sites.subList(0, rank).stream()
+                .filter(earlier -> earlier.host().id().equals(site.host().id()))
+                .count();
+        return best.isEmpty() ? Optional.empty() : Optional.of(best.get((int) (turn % best.size())));
+    }
+
+    /**
+     * Returns the order, from rank 0, that enters each host once and takes the fastest links inside it. Among equals it
+     * enters and leaves a host near a NIC, and after that keeps to rank order.
+     */
+    public List<Integer> ringOrder() {
+        Map<String, List<Integer>> hosts = new LinkedHashMap<>();
+        for (int rank = 0; rank < sites.size(); rank++) {
+            hosts.computeIfAbsent(sites.get(rank).host().id(), _ -> new ArrayList<>())
+                    .add(rank);
+        }
+        List<Integer> order = new ArrayList<>();
+        hosts.values().forEach(ranks -> order.addAll(orderWithinHost(ranks, hosts.size() > 1)));
+        Collections.rotate(order, -order.indexOf(0));
+        return List.copyOf(order);
+    }
+
+    /** If the ring leaves the host, stop 0 of the tour stands for all other hosts. */
+    private List<Integer> orderWithinHost(List<Integer> ranks, boolean leaves) {
+        int first = leaves ? 1 : 0;
+        int stops = first + ranks.size();
+        long[][] costs = new long[stops][stops];
+        for (int a = first; a < stops; a++) {
+            Site site = sites.get(ranks.get(a - first));
+            for (int b = 0; b < a; b++) {
+                costs[a][b] = b < first ? costOfLeaving(site) : Links.cost(site, sites.get(ranks.get(b - first)));
+                costs[b][a] = costs[a][b];
+            }
+        }
+        return IntStream.of(Tours.cheapest(costs))
+                .skip(first)
+                .mapToObj(stop -> ranks.get(stop - first))
+                .toList();
+    }
+
+    /** Small beside the cost of any link, so it only settles ties. */
+    private static long costOfLeaving(Site site) {
+        List<Nic> best = bestNics(site);
+        return best.isEmpty()
+                ? 0
+                : switch (Links.place(site).distanceTo(best.getFirst().place())) {
+                    case SWITCH -> 0;
+                    case HOST_BRIDGE -> 1;
+                    case SOCKETS -> 2;
+                };
+    }
+
+    private static List<Nic> bestNics(Site site) {
+        PciPlace place = Links.place(site);
+        Comparator<Nic> merit = Comparator.comparing((Nic nic) -> !nic.doesRdma())
+                .thenComparing(nic -> place.distanceTo(nic.place()))
+                .thenComparingInt(nic -> -nic.megabitsPerSecond());
+        List<Nic> sorted =
+                site.nics().stream().sorted(merit.thenComparing(Nic::name)).toList();
+        return sorted.stream()
+                .takeWhile(nic -> merit.compare(nic, sorted.getFirst()) == 0)
+                .toList();
+    }
+}
