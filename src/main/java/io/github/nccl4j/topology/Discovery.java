@@ -13,7 +13,7 @@ public final class Discovery {
     private final SystemFiles files;
     private final Map<String, String> environment;
 
-    /** @param root the directory that holds {@code proc} and {@code sys} */
+    /** Looks for {@code proc} and {@code sys} under the root. */
     public Discovery(Path root, Map<String, String> environment) {
         this.files = new SystemFiles(root);
         this.environment = environment;

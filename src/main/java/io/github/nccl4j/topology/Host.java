@@ -23,9 +23,7 @@ public record Host(
     public Optional<String> separation(Host other) {
         if (!id.equals(other.id)) {
             return Optional.of(
-                    name.equals(other.name)
-                            ? "different hosts or network namespaces of one name"
-                            : "different hosts");
+                    name.equals(other.name) ? "different hosts or network namespaces of one name" : "different hosts");
         }
         if (!bootId.equals(other.bootId)) {
             return Optional.of("the same NCCL4J_HOSTID, but different kernels");

@@ -89,8 +89,8 @@ final class Links {
         }
         return gpu(from).address().equals(gpu(to).address())
                 ? "MIG instances of one GPU have no peer access"
-                : "no peer access found between GPUs " + gpu(from).address() + " and "
-                        + gpu(to).address() + doubt(from, to);
+                : "no peer access found between GPUs " + gpu(from).address() + " and " + gpu(to).address()
+                        + doubt(from, to);
     }
 
     private static String doubt(Site from, Site to) {

@@ -15,7 +15,11 @@ public record Site(Host host, long pid, long processToken, Optional<Gpu> gpu, Li
         nics = List.copyOf(nics);
     }
 
-    /** @throws Nccl4jException if the bytes are damaged or of another version */
+    /**
+     * Reads the result of {@link #toBytes}.
+     *
+     * @throws Nccl4jException if the bytes are damaged or of another version
+     */
     public static Site fromBytes(byte[] bytes) {
         return SiteFormat.read(bytes);
     }

@@ -130,7 +130,8 @@ class TopologyTest {
         };
         Topology topology = ranks(5, rank -> site("a", onPcie(rank), nics));
         assertThat(IntStream.range(0, 5)
-                        .mapToObj(rank -> topology.nearestNic(rank).orElseThrow().name()))
+                        .mapToObj(
+                                rank -> topology.nearestNic(rank).orElseThrow().name()))
                 .containsExactly("ib0", "ib1", "ib2", "ib2", "ib0");
         assertThat(ranks(1, _ -> hostOnly(host("a"), 1)).nearestNic(0)).isEmpty();
     }
@@ -155,7 +156,8 @@ class TopologyTest {
             });
             List<Integer> order = topology.ringOrder();
             assertThat(order.stream().sorted())
-                    .isEqualTo(IntStream.range(0, topology.sites().size()).boxed().toList());
+                    .isEqualTo(
+                            IntStream.range(0, topology.sites().size()).boxed().toList());
             assertThat(cost(topology, order))
                     .as("round %d", round)
                     .isEqualTo(leastCost(topology, new ArrayList<>(order), 1));
