@@ -20,6 +20,8 @@ tool_packages() {
       ;;
     nvml-headers) echo "cuda-version=$CUDA_HEADERS_VERSION" cuda-nvml-dev ;;
     nccl) echo "nccl=$NCCL_HEADERS_VERSION" ;;
+    # The oldest that conda-forge has of the versions that nccl4j supports.
+    nccl-old) echo nccl=2.22.3 ;;
     *) die "no tool environment is named '$1'" ;;
   esac
 }

@@ -1,29 +1,39 @@
 package io.github.nccl4j;
 
-import io.github.nccl4j.control.Member;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.engine.Kind;
+import io.github.nccl4j.engine.Seat;
+import io.github.nccl4j.engine.nccl.NcclBackend;
 import io.github.nccl4j.engine.nccl.NcclComm;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.AllGather;
 import io.github.nccl4j.model.AllReduce;
+import io.github.nccl4j.model.AllToAll;
+import io.github.nccl4j.model.Broadcast;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Gather;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.model.Recv;
+import io.github.nccl4j.model.Reduce;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.ReduceScatter;
+import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.model.Request;
 import io.github.nccl4j.model.Result;
+import io.github.nccl4j.model.Scatter;
+import io.github.nccl4j.model.Send;
 import io.github.nccl4j.stream.WorkQueue;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,20 +56,31 @@ import org.jspecify.annotations.Nullable;
  * aborts the communicator, since peers are waiting for that call.
  */
 public final class Communicator implements AutoCloseable {
-    private static final Result SUCCESS = new Result.Success();
+    /** The colour of a rank that joins none of a {@link #split}'s communicators. */
+    public static final int NO_COLOR = -1;
 
-    private final Member member;
-    private final Dispatcher dispatcher;
-    private final @Nullable Device device;
-    private final Plan plan;
+    static final Result SUCCESS = new Result.Success();
 
-    Communicator(Member member, Backend backend, Plan plan, Duration timeout) {
-        this.member = member;
-        this.dispatcher = new Dispatcher(member, backend, timeout);
-        this.device = backend instanceof Backend.OnDevice gpu
-                ? Device.get(gpu.context().ordinal())
-                : null;
-        this.plan = plan;
+    /** What an initialised communicator has. */
+    private record Rank(
+            Seat seat, Dispatcher dispatcher, @Nullable Device device) {
+        Rank(Seat seat) {
+            this(
+                    seat,
+                    new Dispatcher(seat.member(), seat.backend(), seat.config().timeout()),
+                    seat.backend() instanceof Backend.OnDevice gpu
+                            ? Device.get(gpu.context().ordinal())
+                            : null);
+        }
+    }
+
+    private final AtomicBoolean claimed = new AtomicBoolean();
+    private volatile @Nullable Rank state;
+    private volatile boolean closed;
+
+    Communicator(@Nullable Seat seat) {
+        claimed.set(seat != null);
+        state = seat == null ? null : new Rank(seat);
     }
 
     /**
@@ -86,82 +107,220 @@ public final class Communicator implements AutoCloseable {
         return LocalSetup.onDevices(devices, config, "the caller named the GPUs");
     }
 
+    /**
+     * Makes one rank, and returns when all have come. Each calls this with the same id, from its own process or thread.
+     *
+     * @throws CommunicationException if libnccl fails, or the others do not come within the timeout
+     */
+    public static Communicator init(UniqueId id, int rank, int size, Device device) {
+        return init(id, rank, size, device, Config.defaults());
+    }
+
+    public static Communicator init(UniqueId id, int rank, int size, Device device, Config config) {
+        return init(List.of(id), rank, size, device, config);
+    }
+
+    /** Spreads the meeting of many ranks over several ids, made on different hosts. All pass them in the same order. */
+    public static Communicator init(List<UniqueId> ids, int rank, int size, Device device, Config config) {
+        return new Communicator(IdSetup.init(ids, rank, size, device, config));
+    }
+
+    /** Makes a new rank of a communicator that {@linkplain #grow grows} to {@code size}. New ranks follow the old. */
+    public static Communicator join(UniqueId id, int rank, int size, Device device, Config config) {
+        return new Communicator(IdSetup.join(id, rank, size, device, config));
+    }
+
+    /**
+     * Borrows an {@code ncclComm_t} of the loaded libnccl. It must outlive the wrapper's work, and its owner must not call
+     * it during a call here. The wrapper never aborts or destroys it, so after a failure the owner must.
+     */
+    public static Communicator wrap(long ncclComm) {
+        return wrap(ncclComm, Config.defaults());
+    }
+
+    /** Like {@link #wrap(long)}. Of the configuration only the timeout may be set. */
+    public static Communicator wrap(long ncclComm, Config config) {
+        return new Communicator(IdSetup.wrap(ncclComm, config));
+    }
+
+    /** Returns a communicator without ranks. Until it is {@linkplain #initialize initialised}, any use throws. */
+    public static Communicator uninitialized() {
+        return new Communicator(null);
+    }
+
+    /** Does {@link #init} in place. If that fails, it can be tried again. */
+    public void initialize(List<UniqueId> ids, int rank, int size, Device device, Config config) {
+        if (closed || !claimed.compareAndSet(false, true)) {
+            throw new IllegalStateException("the communicator is closed or already initialised; make a new one");
+        }
+        try {
+            state = new Rank(IdSetup.init(ids, rank, size, device, config));
+        } finally {
+            claimed.set(state != null);
+        }
+        if (closed) {
+            abort();
+        }
+    }
+
+    /** Returns whether the communicator is initialised and not closed. It may still have {@linkplain #asyncError failed}. */
+    public boolean isValid() {
+        return state != null && !closed;
+    }
+
     public int rank() {
-        return member.rank();
+        return seat().member().rank();
     }
 
     /** Returns the number of ranks. */
     public int size() {
-        return member.size();
+        return seat().member().size();
     }
 
     /** Returns this rank's GPU, or nothing on host memory. */
     public Optional<Device> device() {
-        return Optional.ofNullable(device);
+        return Optional.ofNullable(state().device());
     }
 
     public Plan plan() {
-        return plan;
+        return seat().plan();
+    }
+
+    /**
+     * Returns the calls that only libnccl has.
+     *
+     * @throws UnsupportedOperationException on another engine
+     */
+    public NcclControl nccl() {
+        return new NcclControl(libnccl("nccl()"));
     }
 
     /** Allocates zeroed memory where this rank works. The caller closes it. */
     public Buffer allocate(DataType type, long count) {
-        dispatcher.requireOpen();
+        dispatcher().requireOpen();
+        Device device = state().device();
         return device == null ? Buffer.allocateHost(type, count) : Buffer.allocate(device, type, count);
     }
 
     /** Creates a stream where this rank works. The caller closes it. */
     public Stream newStream() {
-        dispatcher.requireOpen();
-        return device == null ? Stream.onHost() : device.newStream();
+        dispatcher().requireOpen();
+        return device().map(Device::newStream).orElseGet(Stream::onHost);
     }
 
-    /** Runs an {@link AllReduce} and returns when the data is there. */
-    public void allReduce(Buffer send, Buffer recv, ReduceOp op) {
-        dispatcher.run(Kind.ALL_REDUCE, send, recv, op);
+    /** Runs an {@link AllReduce} and returns when it is done. */
+    public void allReduce(Buffer send, Buffer recv, Reduction op) {
+        run(new AllReduce(send, recv, op));
     }
 
     /** Enqueues an {@link AllReduce}. */
-    public void allReduce(Buffer send, Buffer recv, ReduceOp op, Stream stream) {
-        dispatcher.enqueue(Kind.ALL_REDUCE, send, recv, op, queue(stream));
+    public void allReduce(Buffer send, Buffer recv, Reduction op, Stream stream) {
+        dispatcher().enqueue(Kind.ALL_REDUCE, send, recv, op, 0, queue(stream));
     }
 
-    /** Runs a {@link ReduceScatter} and returns when the data is there. */
-    public void reduceScatter(Buffer send, Buffer recv, ReduceOp op) {
-        dispatcher.run(Kind.REDUCE_SCATTER, send, recv, op);
+    /** Runs a {@link ReduceScatter} and returns when it is done. */
+    public void reduceScatter(Buffer send, Buffer recv, Reduction op) {
+        run(new ReduceScatter(send, recv, op));
     }
 
     /** Enqueues a {@link ReduceScatter}. */
-    public void reduceScatter(Buffer send, Buffer recv, ReduceOp op, Stream stream) {
-        dispatcher.enqueue(Kind.REDUCE_SCATTER, send, recv, op, queue(stream));
+    public void reduceScatter(Buffer send, Buffer recv, Reduction op, Stream stream) {
+        dispatcher().enqueue(Kind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
     }
 
-    /** Runs an {@link AllGather} and returns when the data is there. */
+    /** Runs an {@link AllGather} and returns when it is done. */
     public void allGather(Buffer send, Buffer recv) {
-        dispatcher.run(Kind.ALL_GATHER, send, recv, ReduceOp.SUM);
+        run(new AllGather(send, recv));
     }
 
     /** Enqueues an {@link AllGather}. */
     public void allGather(Buffer send, Buffer recv, Stream stream) {
-        dispatcher.enqueue(Kind.ALL_GATHER, send, recv, ReduceOp.SUM, queue(stream));
+        dispatcher().enqueue(Kind.ALL_GATHER, send, recv, ReduceOp.SUM, 0, queue(stream));
+    }
+
+    /** Runs a {@link Broadcast} and returns when it is done. */
+    public void broadcast(@Nullable Buffer send, Buffer recv, int root) {
+        run(new Broadcast(send, recv, root));
+    }
+
+    /** Enqueues a {@link Broadcast}. */
+    public void broadcast(@Nullable Buffer send, Buffer recv, int root, Stream stream) {
+        dispatcher().enqueue(Kind.BROADCAST, send, recv, ReduceOp.SUM, root, queue(stream));
+    }
+
+    /** Runs a {@link Reduce} and returns when it is done. */
+    public void reduce(Buffer send, @Nullable Buffer recv, Reduction op, int root) {
+        run(new Reduce(send, recv, op, root));
+    }
+
+    /** Enqueues a {@link Reduce}. */
+    public void reduce(Buffer send, @Nullable Buffer recv, Reduction op, int root, Stream stream) {
+        dispatcher().enqueue(Kind.REDUCE, send, recv, op, root, queue(stream));
+    }
+
+    /** Runs an {@link AllToAll} and returns when it is done. */
+    public void allToAll(Buffer send, Buffer recv) {
+        run(new AllToAll(send, recv));
+    }
+
+    /** Enqueues an {@link AllToAll}. */
+    public void allToAll(Buffer send, Buffer recv, Stream stream) {
+        dispatcher().enqueue(Kind.ALL_TO_ALL, send, recv, ReduceOp.SUM, 0, queue(stream));
+    }
+
+    /** Runs a {@link Gather} and returns when it is done. */
+    public void gather(Buffer send, @Nullable Buffer recv, int root) {
+        run(new Gather(send, recv, root));
+    }
+
+    /** Enqueues a {@link Gather}. */
+    public void gather(Buffer send, @Nullable Buffer recv, int root, Stream stream) {
+        dispatcher().enqueue(Kind.GATHER, send, recv, ReduceOp.SUM, root, queue(stream));
+    }
+
+    /** Runs a {@link Scatter} and returns when it is done. */
+    public void scatter(@Nullable Buffer send, Buffer recv, int root) {
+        run(new Scatter(send, recv, root));
+    }
+
+    /** Enqueues a {@link Scatter}. */
+    public void scatter(@Nullable Buffer send, Buffer recv, int root, Stream stream) {
+        dispatcher().enqueue(Kind.SCATTER, send, recv, ReduceOp.SUM, root, queue(stream));
+    }
+
+    /** Runs a {@link Send} and returns when it is done. */
+    public void send(Buffer buffer, int peer) {
+        run(new Send(buffer, peer));
+    }
+
+    /** Enqueues a {@link Send}. */
+    public void send(Buffer buffer, int peer, Stream stream) {
+        dispatcher().enqueue(Kind.SEND, buffer, null, ReduceOp.SUM, peer, queue(stream));
+    }
+
+    /** Runs a {@link Recv} and returns when it is done. */
+    public void recv(Buffer buffer, int peer) {
+        run(new Recv(buffer, peer));
+    }
+
+    /** Enqueues a {@link Recv}. */
+    public void recv(Buffer buffer, int peer, Stream stream) {
+        dispatcher().enqueue(Kind.RECV, null, buffer, ReduceOp.SUM, peer, queue(stream));
     }
 
     /** Runs the operation and returns when the data is there. */
     public void run(Operation operation) {
-        Arguments arguments = arguments(operation);
-        dispatcher.run(arguments.kind(), arguments.send(), arguments.recv(), arguments.op());
+        dispatcher().run(operation);
     }
 
     /** Enqueues the operation. A failure shows in waits on the stream, and in {@link #asyncError}. */
     public void enqueue(Operation operation, Stream stream) {
-        Arguments arguments = arguments(operation);
-        dispatcher.enqueue(arguments.kind(), arguments.send(), arguments.recv(), arguments.op(), queue(stream));
+        dispatcher().enqueue(operation, queue(stream));
     }
 
     /** Starts the operation, on a stream of the communicator's own. */
     public Request start(Operation operation) {
-        Arguments arguments = arguments(operation);
-        return dispatcher.start(arguments.kind(), arguments.send(), arguments.recv(), arguments.op());
+        return dispatcher().start(operation);
     }
 
     /** Runs the operation, and returns the communicator's failure instead of throwing it. Bad arguments still throw. */
@@ -177,11 +336,49 @@ public final class Communicator implements AutoCloseable {
     /** Returns the communicator's failure, if it has one. Does not wait. */
     public Optional<CommunicationException> asyncError() {
         try {
-            member.check();
+            seat().member().check();
             return Optional.empty();
         } catch (CommunicationException failure) {
             return Optional.of(failure);
         }
+    }
+
+    /**
+     * Makes a communicator of the ranks that pass the same colour, ordered by key and then by rank. Every rank calls, and
+     * one that passes {@link #NO_COLOR} gets an {@linkplain #uninitialized uninitialised} one. This one stays open.
+     */
+    public Communicator split(int color, int key) {
+        return split(color, key, seat().config());
+    }
+
+    public Communicator split(int color, int key, Config config) {
+        return new Communicator(regrouping().split(color, key, config));
+    }
+
+    /**
+     * Makes a communicator of the other ranks, in their order. Only those call. This is how survivors carry on after a
+     * failure. This one stays open.
+     */
+    public Communicator shrink(Set<Integer> excluded) {
+        return shrink(excluded, seat().config());
+    }
+
+    public Communicator shrink(Set<Integer> excluded, Config config) {
+        return new Communicator(regrouping().shrink(excluded, config));
+    }
+
+    /** Returns the id with which new ranks {@link #join} the next {@link #grow}. One rank calls, and hands it to them. */
+    public UniqueId idForGrow() {
+        return UniqueId.fromBytes(regrouping().idForGrow());
+    }
+
+    /** Makes a communicator of these ranks and those that {@link #join}. Every rank calls. This one stays open. */
+    public Communicator grow(int size) {
+        return grow(size, seat().config());
+    }
+
+    public Communicator grow(int size, Config config) {
+        return new Communicator(regrouping().grow(size, config));
     }
 
     /** Fails the communicator on every rank, which stops their operations, and closes this rank. Idempotent. */
@@ -191,40 +388,62 @@ public final class Communicator implements AutoCloseable {
     }
 
     /**
-     * Closes this rank without waiting: work that it has enqueued still runs, and its memory is freed after that. If
-     * another thread is in a blocking call, this aborts instead. Idempotent.
+     * Closes this rank without waiting for its work: what it has enqueued still runs, and its memory is freed after that.
+     * If another thread is in a blocking call, this aborts instead. It waits a few seconds at most for libnccl to free a
+     * communicator. Idempotent.
      */
     @Override
     public void close() {
-        dispatcher.close();
+        closed = true;
+        Rank known = state;
+        if (known != null) {
+            known.dispatcher().close();
+        }
     }
 
     @Override
     public String toString() {
-        return "rank " + rank() + " of " + size() + " on " + (device == null ? "host memory" : device);
+        return state == null
+                ? "an uninitialised communicator"
+                : "rank " + rank() + " of " + size() + " on "
+                        + device().map(Device::toString).orElse("host memory");
     }
 
     /** Returns the guarded {@code ncclComm_t}, for the accessor named {@code what}, or throws on another engine. */
-    @SuppressWarnings("DoNotCallSuggester")
     NcclComm libnccl(String what) {
+        if (seat().backend() instanceof NcclBackend backend) {
+            return backend.comm();
+        }
         throw new UnsupportedOperationException(what + " needs the libnccl engine, but this communicator has the "
-                + plan.engine() + " engine; make one with Config.builder().engine(Engine.NCCL)");
+                + plan().engine() + " engine; make one with Config.builder().engine(Engine.NCCL)");
     }
 
     void fail(String why) {
-        dispatcher.abort(why);
+        Rank known = state;
+        if (known != null) {
+            known.dispatcher().abort(why);
+        }
     }
 
-    private record Arguments(Kind kind, Buffer send, Buffer recv, ReduceOp op) {}
+    Dispatcher dispatcher() {
+        return state().dispatcher();
+    }
 
-    private Arguments arguments(@Nullable Operation operation) {
-        return switch (operation) {
-            case AllReduce all -> new Arguments(Kind.ALL_REDUCE, all.send(), all.recv(), all.op());
-            case ReduceScatter part -> new Arguments(Kind.REDUCE_SCATTER, part.send(), part.recv(), part.op());
-            case AllGather gather -> new Arguments(Kind.ALL_GATHER, gather.send(), gather.recv(), ReduceOp.SUM);
-            case null ->
-                throw dispatcher.refuse(new NullPointerException("the operation on rank " + rank() + " is null"));
-        };
+    private Regrouping regrouping() {
+        return new Regrouping(dispatcher(), rank(), size());
+    }
+
+    private Seat seat() {
+        return state().seat();
+    }
+
+    private Rank state() {
+        Rank known = state;
+        if (known == null) {
+            throw new IllegalStateException(
+                    "the communicator is not initialised; call initialize, or check isValid() after a split");
+        }
+        return known;
     }
 
     private static @Nullable WorkQueue queue(@Nullable Stream stream) {

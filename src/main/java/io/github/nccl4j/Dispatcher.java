@@ -5,12 +5,16 @@ import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.Kind;
+import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.engine.Validator;
+import io.github.nccl4j.engine.nccl.NcclBackend;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.model.Buffer;
-import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.model.Operation;
+import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.model.Request;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.HostQueue;
@@ -22,12 +26,16 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Takes one rank's calls in every form: validates each, numbers it, orders it and hands it to the engine. */
 final class Dispatcher {
     /** How long {@link #close} lets another thread's enqueue take before it takes that thread to be stuck. */
     private static final Duration CLOSE_GRACE = Duration.ofSeconds(1);
+
+    /** How long it then waits for that thread, which may be in a native call that nothing ends. */
+    private static final Duration CLOSE_LIMIT = Duration.ofSeconds(5);
 
     private final Member member;
     private final Backend backend;
@@ -49,117 +57,184 @@ final class Dispatcher {
                 member.rank(),
                 member.size(),
                 backend instanceof Backend.OnDevice device ? device.context().ordinal() : Validator.HOST);
-        this.lane = new Lane(member, () -> {
-            member.depart();
-            backend.release();
-        });
+        this.lane = backend.openLane(member);
         this.lock = lane.lock();
         // The engine's own deadline comes first. This one is for work that is stuck behind somebody else's.
         this.waitLimit = Duration.ofNanos(Waits.nanos(timeout)).plus(Waits.DEFAULT_LIMIT);
     }
 
-    void enqueue(Kind kind, Buffer send, Buffer recv, ReduceOp op, @Nullable WorkQueue queue) {
+    Backend backend() {
+        return backend;
+    }
+
+    Lane lane() {
+        return lane;
+    }
+
+    Duration waitLimit() {
+        return waitLimit;
+    }
+
+    /** The hot path, which has no descriptor to allocate. */
+    void enqueue(
+            Kind kind,
+            @Nullable Buffer send,
+            @Nullable Buffer recv,
+            Reduction op,
+            int root,
+            @Nullable WorkQueue queue) {
         lock.lock();
         try {
             requireUsable();
-            submit(admit(kind, send, recv, op, false, queue));
+            WorkQueue checked;
+            try {
+                validator.check(call, kind, send, recv, op, root);
+                checked = place(call, false, queue);
+                validator.checkAlone(call);
+            } catch (RuntimeException refusal) {
+                throw refuse(kind, refusal);
+            }
+            accept(call);
+            submit(call, checked);
         } finally {
             call.clear();
             lock.unlock();
         }
     }
 
-    Request start(Kind kind, Buffer send, Buffer recv, ReduceOp op) {
+    void enqueue(Operation operation, @Nullable WorkQueue queue) {
         lock.lock();
         try {
-            requireUsable();
-            WorkQueue queue = admit(kind, send, recv, op, true, null);
-            submit(queue);
-            return new MarkedRequest(queue.mark(false), waitLimit);
+            submit(call, admit(operation, false, queue));
         } finally {
             call.clear();
             lock.unlock();
         }
     }
 
-    void run(Kind kind, Buffer send, Buffer recv, ReduceOp op) {
-        blockedThreads.incrementAndGet();
+    Request start(Operation operation) {
+        lock.lock();
+        try {
+            WorkQueue queue = admit(operation, true, null);
+            submit(call, queue);
+            return new MarkedRequest(List.of(queue.mark(false)), waitLimit);
+        } finally {
+            call.clear();
+            lock.unlock();
+        }
+    }
+
+    void run(Operation operation) {
+        beginBlocking();
         try {
             WorkQueue queue;
             long ticket;
             lock.lock();
             try {
-                requireUsable();
-                queue = admit(kind, send, recv, op, true, null);
+                queue = admit(operation, true, null);
                 if (backend instanceof Backend.OnHost host && lane.isIdle()) {
                     runHere(host);
                     return;
                 }
-                ticket = submit(queue);
+                ticket = submit(call, queue);
             } finally {
                 call.clear();
                 lock.unlock();
             }
-            await(queue, ticket, kind);
+            await(queue, ticket, Validator.kindOf(operation));
         } finally {
-            blockedThreads.decrementAndGet();
+            endBlocking();
         }
     }
 
-    /** Uses up a call's number, for a refusal that the caller makes. */
-    <T extends RuntimeException> T refuse(T refusal) {
+    /** Until {@link #endBlocking}, a close aborts. */
+    void beginBlocking() {
+        blockedThreads.incrementAndGet();
+    }
+
+    void endBlocking() {
+        blockedThreads.decrementAndGet();
+    }
+
+    /** Runs the body between other calls, on a communicator that is open but may have failed. */
+    <T extends @Nullable Object> T inTurn(Supplier<T> body) {
         lock.lock();
         try {
-            requireUsable();
-            member.refuse(String.valueOf(refusal.getMessage()));
-            return refusal;
+            requireOpen();
+            return body.get();
         } finally {
             lock.unlock();
         }
     }
 
-    /** Fills {@link #call}. Accepted or refused, it takes its number, so that it never pairs with a peer's other call. */
-    private WorkQueue admit(Kind kind, Buffer send, Buffer recv, ReduceOp op, boolean own, @Nullable WorkQueue queue) {
+    /** Fills {@link #call}, and accepts or refuses it. */
+    private WorkQueue admit(Operation operation, boolean own, @Nullable WorkQueue queue) {
+        requireUsable();
         WorkQueue checked;
         try {
-            validator.check(call, kind, send, recv, op);
-            checked = own ? ownQueue() : validator.checkQueue(kind, queue);
-            backend.check(call);
+            checked = check(call, operation, own, queue);
+            validator.checkAlone(call);
         } catch (RuntimeException refusal) {
-            member.refuse(String.valueOf(refusal.getMessage()));
-            throw refusal;
+            throw refuse(Validator.kindOf(operation), refusal);
         }
-        call.setNumber(member.accept());
+        accept(call);
         return checked;
     }
 
-    /** Returns the ticket of {@link #call} on the queue. */
-    private long submit(WorkQueue queue) {
-        try {
-            return switch (backend) {
-                case Backend.OnDevice device -> launch(device, (CudaQueue) queue);
-                case Backend.OnHost host -> submit(host, (HostQueue) queue);
-            };
-        } catch (RuntimeException e) {
-            throw fail(call.header().describe(), e);
+    /** Fills {@code target} and returns its queue, or throws. Follow with {@link #accept} or {@link #refuse}. */
+    WorkQueue check(Call target, Operation operation, boolean own, @Nullable WorkQueue queue) {
+        validator.check(target, operation);
+        return place(target, own, queue);
+    }
+
+    private WorkQueue place(Call target, boolean own, @Nullable WorkQueue queue) {
+        WorkQueue checked = own ? ownQueue() : validator.checkQueue(target.kind(), queue);
+        if (!(backend instanceof NcclBackend)) {
+            RingLimits.check(target, member.rank());
+        }
+        backend.check(target);
+        return checked;
+    }
+
+    void accept(Call accepted) {
+        if (accepted.kind().isCollective()) {
+            accepted.setNumber(member.accept());
         }
     }
 
-    private long launch(Backend.OnDevice device, CudaQueue queue) {
-        long ticket;
-        lane.begin(queue);
+    /** A refused collective takes its number too, so that this rank's next one never pairs with a peer's. */
+    RuntimeException refuse(Kind kind, RuntimeException refusal) {
+        if (kind.isCollective()) {
+            member.refuse(String.valueOf(refusal.getMessage()));
+        }
+        return refusal;
+    }
+
+    /** Returns the accepted call's ticket on the queue. */
+    long submit(Call accepted, WorkQueue queue) {
         try {
-            call.send().useOn(queue);
-            call.recv().useOn(queue);
-            device.launch(call, queue);
+            return switch (backend) {
+                case Backend.OnDevice device -> launch(device, accepted, (CudaQueue) queue);
+                case Backend.OnHost host -> submit(host, accepted.copy(), (HostQueue) queue);
+            };
+        } catch (RuntimeException e) {
+            throw fail(accepted.describe(), e);
+        }
+    }
+
+    private long launch(Backend.OnDevice device, Call accepted, CudaQueue queue) {
+        long ticket;
+        lane.begin(queue, accepted.kind().isCollective() ? 1 : 0);
+        try {
+            accepted.useOn(queue);
+            device.launch(accepted, queue);
         } finally {
             ticket = queue.end();
         }
         return ticket;
     }
 
-    private long submit(Backend.OnHost host, HostQueue queue) {
-        Call queued = call.copy();
+    private long submit(Backend.OnHost host, Call queued, HostQueue queue) {
         queued.send().holdWith(queued.recv());
         lane.retain();
         Runnable release = () -> {
@@ -171,7 +246,7 @@ final class Dispatcher {
                 try {
                     host.run(queued);
                 } catch (RuntimeException | Error e) {
-                    latch(queued.header().describe(), e);
+                    latch(queued.describe(), e);
                 } finally {
                     release.run();
                 }
@@ -191,7 +266,7 @@ final class Dispatcher {
                 call.send().releaseWith(call.recv());
             }
         } catch (RuntimeException e) {
-            throw fail(call.header().describe(), e);
+            throw fail(call.describe(), e);
         }
     }
 
@@ -205,14 +280,20 @@ final class Dispatcher {
 
     /** An accepted call cannot be taken back, since peers are waiting for it. So whatever stops one fails the job. */
     private Failure latch(String what, Throwable cause) {
+        if (cause instanceof CommunicationException known) {
+            return member.latch(
+                    new Failure(known.reason(), known.ranks(), String.valueOf(known.getMessage()), known.getCause()));
+        }
         Reason reason = cause instanceof WaitException
                 ? Thread.currentThread().isInterrupted() ? Reason.ABORTED : Reason.TIMEOUT
                 : Reason.SYSTEM;
-        String message = what + " failed on rank " + member.rank() + ": " + cause.getMessage();
+        String message = cause instanceof NcclException
+                ? String.valueOf(cause.getMessage())
+                : what + " failed on rank " + member.rank() + ": " + cause.getMessage();
         return member.latch(new Failure(reason, List.of(member.rank()), message, cause));
     }
 
-    private CommunicationException fail(String what, RuntimeException cause) {
+    CommunicationException fail(String what, RuntimeException cause) {
         Failure first = latch(what, cause);
         return cause instanceof CommunicationException known && first.message().equals(known.getMessage())
                 ? known
@@ -233,7 +314,7 @@ final class Dispatcher {
         }
     }
 
-    private void requireUsable() {
+    void requireUsable() {
         requireOpen();
         member.checkLatch();
     }
@@ -251,8 +332,18 @@ final class Dispatcher {
         lane.markClosed();
         if (blockedThreads.get() > 0 || !Waits.tryLock(lock, CLOSE_GRACE)) {
             abort("was closed while another thread was in a call");
-            lock.lock();
+            if (!Waits.tryLock(lock, CLOSE_LIMIT)) {
+                Thread.ofPlatform().daemon().name("nccl4j-close").start(() -> {
+                    lock.lock();
+                    unlockAndRelease();
+                });
+                return;
+            }
         }
+        unlockAndRelease();
+    }
+
+    private void unlockAndRelease() {
         try {
             if (ownQueue != null) {
                 ownQueue.close();

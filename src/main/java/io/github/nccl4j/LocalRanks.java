@@ -15,7 +15,7 @@ import java.util.function.Consumer;
  * use it.
  *
  * <p>A blocking call waits for the other ranks, so give each rank a thread, as {@link #run} does. One thread can drive
- * them all with the forms that take a stream or return a request.
+ * them all with a {@link Group}, and on the ring engine also with the forms that take a stream or return a request.
  */
 public final class LocalRanks extends AbstractList<Communicator> implements RandomAccess, AutoCloseable {
     private final List<Communicator> ranks;

@@ -6,7 +6,10 @@ import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.engine.Internals;
+import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.engine.Team;
+import io.github.nccl4j.engine.nccl.NcclEngine;
 import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.device.DeviceOptions;
 import io.github.nccl4j.engine.ring.device.DeviceRing;
@@ -16,7 +19,6 @@ import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
-import java.time.Duration;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -36,9 +38,9 @@ final class LocalSetup {
         }
         List<Device> gpus = Device.all();
         if (gpus.isEmpty()) {
-            if (named == MemoryKind.DEVICE) {
-                throw new UnavailableException(
-                        "device memory was asked for, but there is no GPU: " + Driver.whyNoDevices());
+            if (named == MemoryKind.DEVICE || config.engine().orElse(Engine.RING) == Engine.NCCL) {
+                throw new UnavailableException((named == null ? "libnccl" : "device memory")
+                        + " was asked for, but there is no GPU: " + Driver.whyNoDevices());
             }
             return onHost(ranks, config, "this machine has no GPU");
         }
@@ -57,26 +59,39 @@ final class LocalSetup {
                     "the configuration names host memory, but GPUs were passed; pass the number of ranks instead");
         }
         List<Context> contexts = devices.stream().map(Internals::context).toList();
+        EngineChoice choice =
+                EngineChoice.onDevices(config, devices.stream().distinct().count() == devices.size());
+        String why = reason + "; " + choice.reason();
+        if (choice.engine() == Engine.NCCL) {
+            return new LocalRanks(NcclEngine.initAll(contexts, config, why).stream()
+                    .map(Communicator::new)
+                    .toList());
+        }
         DeviceOptions options =
                 DeviceOptions.DEFAULT.withAtMost(config.maxCtas().orElse(Integer.MAX_VALUE));
         return create(
                 devices.size(),
-                new Plan(Engine.RING, MemoryKind.DEVICE, reason, List.of()),
-                config.timeout(),
+                new Plan(Engine.RING, MemoryKind.DEVICE, why, List.of()),
+                config,
                 members -> DeviceRing.connect(
                         members, contexts, Ring.inRankOrder(members.size()), options, config.timeout()));
     }
 
     private static LocalRanks onHost(int ranks, Config config, String reason) {
+        if (config.engine().orElse(Engine.RING) == Engine.NCCL) {
+            throw new IllegalArgumentException("the configuration names libnccl and host memory, but libnccl works only"
+                    + " on GPUs; leave one of the two unset");
+        }
         return create(
                 ranks,
                 new Plan(Engine.RING, MemoryKind.HOST, reason, List.of()),
-                config.timeout(),
+                config,
                 members -> HostRing.connect(members, Ring.inRankOrder(ranks), HostRing.GEOMETRY, config.timeout()));
     }
 
-    /** Makes the ranks. The engine adds the edges to {@code choice}. */
-    static LocalRanks create(int size, Plan choice, Duration timeout, Function<List<Member>, Team> connect) {
+    /** Makes ranks on the ring engine, which adds the edges to {@code choice}. */
+    static LocalRanks create(int size, Plan choice, Config config, Function<List<Member>, Team> connect) {
+        RingLimits.check(config, choice.reason());
         List<Member> members = Job.start(size);
         Team team;
         try {
@@ -87,7 +102,7 @@ final class LocalSetup {
         }
         Plan plan = new Plan(choice.engine(), choice.memory(), choice.reason(), team.edges());
         return new LocalRanks(members.stream()
-                .map(member -> new Communicator(member, team.backends().get(member.rank()), plan, timeout))
+                .map(member -> new Communicator(new Seat(member, team.backends().get(member.rank()), plan, config)))
                 .toList());
     }
 

@@ -4,24 +4,25 @@ import io.github.nccl4j.model.Request;
 import io.github.nccl4j.stream.Marker;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
-/** A request that is done when a marker behind its operation is. Once it has succeeded, a later failure leaves it so. */
+/** A request that is done when the markers behind its operations are. Once it has succeeded, a later failure leaves it so. */
 final class MarkedRequest implements Request {
-    private final Marker marker;
+    private final List<Marker> markers;
     private final Duration defaultLimit;
     private volatile boolean succeeded;
 
-    MarkedRequest(Marker marker, Duration defaultLimit) {
-        this.marker = marker;
+    MarkedRequest(List<Marker> markers, Duration defaultLimit) {
+        this.markers = markers;
         this.defaultLimit = defaultLimit;
     }
 
     @Override
     public synchronized boolean test() {
-        if (!succeeded && marker.isDone()) {
+        if (!succeeded && markers.stream().allMatch(Marker::isDone)) {
             succeeded = true;
-            marker.close();
+            markers.forEach(Marker::close);
         }
         return succeeded;
     }
@@ -33,7 +34,7 @@ final class MarkedRequest implements Request {
 
     @Override
     public void await(Duration limit) {
-        Waits.until(this::test, "the request", limit, marker.spinNanos());
+        Waits.until(this::test, "the request", limit, markers.getFirst().spinNanos());
     }
 
     /** Each future has a virtual thread that polls, without spinning, since the caller has better things to do. */

@@ -8,6 +8,7 @@ import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.device.DeviceOptions;
 import io.github.nccl4j.engine.ring.device.DeviceRing;
 import io.github.nccl4j.engine.ring.host.HostRing;
+import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
@@ -24,7 +25,7 @@ public final class CustomRings {
         return LocalSetup.create(
                 ring.size(),
                 new Plan(Engine.RING, MemoryKind.HOST, "a test", List.of()),
-                Fixture.PATIENT,
+                Config.builder().timeout(Fixture.PATIENT).build(),
                 members -> HostRing.connect(members, ring, geometry, Fixture.PATIENT));
     }
 
@@ -32,7 +33,7 @@ public final class CustomRings {
         return LocalSetup.create(
                 ring.size(),
                 new Plan(Engine.RING, MemoryKind.DEVICE, "a test", List.of()),
-                Fixture.PATIENT,
+                Config.builder().timeout(Fixture.PATIENT).build(),
                 members -> DeviceRing.connect(
                         members,
                         Collections.nCopies(ring.size(), Internals.context(Device.get(0))),

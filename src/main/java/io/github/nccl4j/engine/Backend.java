@@ -1,10 +1,26 @@
 package io.github.nccl4j.engine;
 
+import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.stream.CudaQueue;
+import io.github.nccl4j.stream.Lane;
+import java.util.Optional;
 
 /** One rank of an engine. It gets validated calls, one at a time, in the order in which they must run. */
 public sealed interface Backend {
+    /** Returns the rank's lane, whose last holder {@linkplain #release releases} the engine. Call once. */
+    default Lane openLane(Member member) {
+        return new Lane(member, () -> {
+            member.depart();
+            release();
+        });
+    }
+
+    /** Returns how to split, shrink and grow, if the engine can. */
+    default Optional<Regrouper> regrouper() {
+        return Optional.empty();
+    }
+
     /** Throws if the engine cannot do this call. Nothing has been started, and the call counts as refused. */
     default void check(Call call) {}
 

@@ -2,7 +2,11 @@ package io.github.nccl4j.engine;
 
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.model.Reduction;
+import io.github.nccl4j.stream.CudaQueue;
+import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -13,19 +17,34 @@ import org.jspecify.annotations.Nullable;
 public final class Call {
     private Kind kind = Kind.ALL_REDUCE;
     private DataType type = DataType.INT8;
-    private ReduceOp op = ReduceOp.SUM;
+    private Reduction reduction = ReduceOp.SUM;
+    private int root;
     private long count;
     private long number;
     private @Nullable Region send;
     private @Nullable Region recv;
+    private @Nullable Operation detail;
 
-    void set(Kind kind, DataType type, ReduceOp op, long count, Region send, Region recv) {
+    void set(
+            Kind kind,
+            DataType type,
+            Reduction reduction,
+            int root,
+            long count,
+            @Nullable Region send,
+            @Nullable Region recv) {
         this.kind = kind;
         this.type = type;
-        this.op = op;
+        this.reduction = reduction;
+        this.root = root;
         this.count = count;
         this.send = send;
         this.recv = recv;
+        this.detail = null;
+    }
+
+    void setDetail(Operation detail) {
+        this.detail = detail;
     }
 
     public void setNumber(long number) {
@@ -36,11 +55,13 @@ public final class Call {
     public void clear() {
         send = null;
         recv = null;
+        detail = null;
     }
 
     public Call copy() {
         Call copy = new Call();
-        copy.set(kind, type, op, count, send(), recv());
+        copy.set(kind, type, reduction, root, count, send, recv);
+        copy.detail = detail;
         copy.number = number;
         return copy;
     }
@@ -53,12 +74,26 @@ public final class Call {
         return type;
     }
 
-    /** Has no meaning unless the kind reduces. */
+    /** Has no meaning unless the kind reduces. Every custom reduction is a sum. */
     public ReduceOp op() {
-        return op;
+        return reduction instanceof ReduceOp op ? op : ReduceOp.SUM;
     }
 
-    /** Returns the count as NCCL takes it: the smaller buffer's. */
+    public Reduction reduction() {
+        return reduction;
+    }
+
+    /** Returns the root or the peer, and 0 for a kind that has neither. */
+    public int root() {
+        return root;
+    }
+
+    /** Returns the descriptor of a one-sided or a configured call, which says more than the other fields can. */
+    public @Nullable Operation detail() {
+        return detail;
+    }
+
+    /** Returns the count as NCCL takes it: that of one rank's part. */
     public long count() {
         return count;
     }
@@ -76,12 +111,35 @@ public final class Call {
         return Objects.requireNonNull(recv);
     }
 
+    /** Returns the address to read from, or null's if this rank reads nothing. */
+    public MemorySegment sendPointer() {
+        return send == null ? MemorySegment.NULL : send.pointer();
+    }
+
+    public MemorySegment recvPointer() {
+        return recv == null ? MemorySegment.NULL : recv.pointer();
+    }
+
+    /** Ties the buffers to the piece of work that the queue has begun. */
+    public void useOn(CudaQueue queue) {
+        if (send != null) {
+            send.useOn(queue);
+        }
+        if (recv != null) {
+            recv.useOn(queue);
+        }
+    }
+
     /** Returns {@link Header#signature}. */
     public long signature() {
-        return Header.signature(kind, type, op);
+        return Header.signature(kind, type, op()) | (long) root << 32;
     }
 
     public Header header() {
         return new Header(number, count, signature());
+    }
+
+    public String describe() {
+        return kind.isCollective() ? header().describe() : kind.method();
     }
 }

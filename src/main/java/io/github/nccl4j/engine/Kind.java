@@ -4,7 +4,17 @@ package io.github.nccl4j.engine;
 public enum Kind {
     ALL_REDUCE("allReduce"),
     REDUCE_SCATTER("reduceScatter"),
-    ALL_GATHER("allGather");
+    ALL_GATHER("allGather"),
+    BROADCAST("broadcast"),
+    REDUCE("reduce"),
+    ALL_TO_ALL("allToAll"),
+    GATHER("gather"),
+    SCATTER("scatter"),
+    SEND("send"),
+    RECV("recv"),
+    PUT_SIGNAL("putSignal"),
+    SIGNAL("signal"),
+    WAIT_SIGNAL("waitSignal");
 
     private final String method;
 
@@ -13,7 +23,12 @@ public enum Kind {
     }
 
     public boolean reduces() {
-        return this != ALL_GATHER;
+        return this == ALL_REDUCE || this == REDUCE_SCATTER || this == REDUCE;
+    }
+
+    /** Returns whether all ranks make this call. Only such calls are numbered. */
+    public boolean isCollective() {
+        return compareTo(SEND) < 0;
     }
 
     /** Returns the name that users know it by. */

@@ -3,11 +3,29 @@ package io.github.nccl4j.engine;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Region;
+import io.github.nccl4j.model.AllGather;
+import io.github.nccl4j.model.AllReduce;
+import io.github.nccl4j.model.AllToAll;
+import io.github.nccl4j.model.Broadcast;
 import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.Configured;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Gather;
+import io.github.nccl4j.model.Operation;
+import io.github.nccl4j.model.PutSignal;
+import io.github.nccl4j.model.Recv;
+import io.github.nccl4j.model.Reduce;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.model.ReduceScatter;
+import io.github.nccl4j.model.Reduction;
+import io.github.nccl4j.model.Scatter;
+import io.github.nccl4j.model.Send;
+import io.github.nccl4j.model.Signal;
+import io.github.nccl4j.model.WaitSignal;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.text.Text;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Checks one rank's arguments, the same way for every engine and every form of call. */
@@ -25,25 +43,162 @@ public final class Validator {
         this.device = device;
     }
 
+    /** Returns the kind of a descriptor. A null one stands for a collective, so that its refusal uses up a number. */
+    public static Kind kindOf(@Nullable Operation operation) {
+        return switch (operation) {
+            case null -> Kind.ALL_REDUCE;
+            case AllReduce _ -> Kind.ALL_REDUCE;
+            case ReduceScatter _ -> Kind.REDUCE_SCATTER;
+            case AllGather _ -> Kind.ALL_GATHER;
+            case Broadcast _ -> Kind.BROADCAST;
+            case Reduce _ -> Kind.REDUCE;
+            case AllToAll _ -> Kind.ALL_TO_ALL;
+            case Gather _ -> Kind.GATHER;
+            case Scatter _ -> Kind.SCATTER;
+            case Send _ -> Kind.SEND;
+            case Recv _ -> Kind.RECV;
+            case PutSignal _ -> Kind.PUT_SIGNAL;
+            case Signal _ -> Kind.SIGNAL;
+            case WaitSignal _ -> Kind.WAIT_SIGNAL;
+            case Configured configured -> kindOf(configured.collective());
+        };
+    }
+
     /** Fills {@code call}, or throws an exception that names the cause and the fix. */
-    public void check(Call call, Kind kind, @Nullable Buffer send, @Nullable Buffer recv, @Nullable ReduceOp op) {
-        if (send == null || recv == null || op == null) {
-            throw new NullPointerException(
-                    about(kind, (send == null ? "send" : recv == null ? "recv" : "op") + " is null"));
+    public void check(Call call, @Nullable Operation operation) {
+        Kind kind = kindOf(operation);
+        switch (operation) {
+            case null -> throw new NullPointerException("the operation on rank " + rank + " is null");
+            case AllReduce it -> check(call, kind, it.send(), it.recv(), it.op(), 0);
+            case ReduceScatter it -> check(call, kind, it.send(), it.recv(), it.op(), 0);
+            case AllGather it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, 0);
+            case Broadcast it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, it.root());
+            case Reduce it -> check(call, kind, it.send(), it.recv(), it.op(), it.root());
+            case AllToAll it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, 0);
+            case Gather it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, it.root());
+            case Scatter it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, it.root());
+            case Send it -> check(call, kind, it.buffer(), null, ReduceOp.SUM, it.peer());
+            case Recv it -> check(call, kind, null, it.buffer(), ReduceOp.SUM, it.peer());
+            case PutSignal it -> checkPut(call, it);
+            case Signal it -> {
+                checkSignal(kind, it.peer(), it.index(), it.context());
+                call.set(kind, DataType.INT8, ReduceOp.SUM, it.peer(), 0, null, null);
+                call.setDetail(it);
+            }
+            case WaitSignal it -> checkWait(call, it);
+            case Configured it -> {
+                if (!kind.isCollective() || it.collective() instanceof Configured) {
+                    throw refusal(kind, "only a plain collective takes a CallConfig; pass the operation by itself");
+                }
+                present(kind, "config", it.config());
+                check(call, it.collective());
+                call.setDetail(it);
+            }
         }
-        Region from = region(kind, "send", send);
-        Region to = region(kind, "recv", recv);
+    }
+
+    /** Like the other {@code check}, without a descriptor to allocate. {@code root} is the peer where there is one. */
+    public void check(
+            Call call, Kind kind, @Nullable Buffer send, @Nullable Buffer recv, @Nullable Reduction op, int root) {
+        boolean rootSends = kind == Kind.BROADCAST || kind == Kind.SCATTER;
+        boolean rootReceives = kind == Kind.REDUCE || kind == Kind.GATHER;
+        checkRank(kind, root);
+        if (kind != Kind.RECV && (!rootSends || rank == root)) {
+            present(kind, "send", send);
+        }
+        if (kind != Kind.SEND && kind != Kind.PUT_SIGNAL && (!rootReceives || rank == root)) {
+            present(kind, "recv", recv);
+        }
+        Reduction reduction = present(kind, "op", op);
+        Region from = send == null ? null : region(kind, "send", send);
+        Region to = recv == null ? null : region(kind, "recv", recv);
+        Buffer either = Objects.requireNonNull(send == null ? recv : send);
+        long count = send == null || recv == null ? either.count() : checkPair(kind, send, recv);
+        call.set(kind, either.type(), reduction, root, count, from, to);
+    }
+
+    /** Returns the count of one rank's part. */
+    private long checkPair(Kind kind, Buffer send, Buffer recv) {
         if (send.type() != recv.type()) {
             throw refusal(
                     kind, "send holds " + send.type() + " but recv holds " + recv.type() + "; use one type for both");
         }
-        long count =
-                switch (kind) {
-                    case ALL_REDUCE -> checkParts(kind, "send", send, "recv", recv, 1);
-                    case REDUCE_SCATTER -> checkParts(kind, "recv", recv, "send", send, size);
-                    case ALL_GATHER -> checkParts(kind, "send", send, "recv", recv, size);
-                };
-        call.set(kind, send.type(), op, count, from, to);
+        return switch (kind) {
+            case REDUCE_SCATTER, SCATTER -> checkParts(kind, "recv", recv, "send", send, size);
+            case ALL_GATHER, GATHER -> checkParts(kind, "send", send, "recv", recv, size);
+            case ALL_TO_ALL -> checkAllToAll(send, recv);
+            default -> checkParts(kind, "send", send, "recv", recv, 1);
+        };
+    }
+
+    private long checkAllToAll(Buffer send, Buffer recv) {
+        Kind kind = Kind.ALL_TO_ALL;
+        if (Internals.region(send).overlaps(Internals.region(recv))) {
+            throw refusal(kind, "send and recv overlap, and there is no in-place form; use separate buffers");
+        }
+        long count = checkParts(kind, "send", send, "recv", recv, 1);
+        if (count % size != 0) {
+            throw refusal(
+                    kind,
+                    Text.number(count) + " elements do not divide among " + size + " ranks; use a multiple of " + size);
+        }
+        return count / size;
+    }
+
+    private void checkPut(Call call, PutSignal put) {
+        Kind kind = Kind.PUT_SIGNAL;
+        Signal signal = present(kind, "signal", put.signal());
+        present(kind, "window", put.window());
+        checkSignal(kind, signal.peer(), signal.index(), signal.context());
+        check(call, kind, put.source(), null, ReduceOp.SUM, signal.peer());
+        call.setDetail(put);
+    }
+
+    private void checkWait(Call call, WaitSignal wait) {
+        Kind kind = Kind.WAIT_SIGNAL;
+        if (wait.signals().isEmpty()) {
+            throw refusal(kind, "it names no signal; name at least one");
+        }
+        for (int i = 0; i < wait.signals().size(); i++) {
+            WaitSignal.From from = wait.signals().get(i);
+            checkSignal(kind, from.peer(), from.index(), from.context());
+            if (from.count() < 1) {
+                throw refusal(kind, "a count of signals must be at least 1, but is " + from.count());
+            }
+        }
+        call.set(kind, DataType.INT8, ReduceOp.SUM, 0, 0, null, null);
+        call.setDetail(wait);
+    }
+
+    private void checkSignal(Kind kind, int peer, int index, int context) {
+        checkRank(kind, peer);
+        if (index < 0 || context < 0) {
+            throw refusal(
+                    kind, "a signal's index and context cannot be negative, but are " + index + " and " + context);
+        }
+    }
+
+    private void checkRank(Kind kind, int other) {
+        if (other < 0 || other >= size) {
+            throw refusal(
+                    kind,
+                    "the " + (kind.isCollective() ? "root" : "peer") + " is " + other + " but the ranks are 0 to "
+                            + (size - 1));
+        }
+    }
+
+    /** Refuses what makes sense only together with other calls. */
+    public void checkAlone(Call call) {
+        if ((call.kind() == Kind.SEND || call.kind() == Kind.RECV) && call.root() == rank) {
+            throw refusal(call.kind(), "the peer is this rank itself; put the send and the recv in one Group");
+        }
+    }
+
+    private <T> T present(Kind kind, String name, @Nullable T argument) {
+        if (argument == null) {
+            throw new NullPointerException(about(kind, name + " is null"));
+        }
+        return argument;
     }
 
     public WorkQueue checkQueue(Kind kind, @Nullable WorkQueue queue) {

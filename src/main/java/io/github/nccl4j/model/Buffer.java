@@ -241,7 +241,7 @@ public final class Buffer implements AutoCloseable {
     private MemorySegment fitting(MemorySegment array, Class<?> element) {
         Class<?> needed =
                 switch (type) {
-                    case INT8, UINT8 -> byte.class;
+                    case INT8, UINT8, FLOAT8_E4M3, FLOAT8_E5M2 -> byte.class;
                     case FLOAT16, BFLOAT16 -> short.class;
                     case INT32, UINT32 -> int.class;
                     case INT64, UINT64 -> long.class;

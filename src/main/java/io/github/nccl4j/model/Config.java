@@ -1,13 +1,46 @@
 package io.github.nccl4j.model;
 
 import java.time.Duration;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
-/** Settings for making a communicator. Immutable. What is not set is chosen, and the plan says how. */
+/**
+ * Settings for making a communicator. Immutable. What is not set is chosen, and the plan says how.
+ *
+ * <p>The engine, the memory, the timeout and {@code maxCtas} hold for every engine. The rest are the fields of libnccl's
+ * {@code ncclConfig_t}: setting one is an error on the ring engine, and on a libnccl that predates it.
+ */
 public final class Config {
+    /** How a libnccl communicator will be used with CUDA graphs. */
+    public enum GraphUsage {
+        NONE,
+        /** One graph at a time, and no other calls while it runs. */
+        SINGLE,
+        MIXED
+    }
+
+    /** Whether libnccl's own operations use compute fabric transport. */
+    public enum HostCft {
+        ENABLE,
+        DISABLE,
+        FALLBACK
+    }
+
+    /** Which parts of NVLink SHARP libnccl's own operations use. */
+    public enum HostNvls {
+        ENABLE,
+        NO_TRANSPORT,
+        NO_SYMMETRIC_MULTIMEM,
+        NO_TRANSPORT_OR_SYMMETRIC_MULTIMEM,
+        /** None, nor any that a later libnccl adds. */
+        DISABLE
+    }
+
     private static final Config DEFAULTS = builder().build();
 
     private final Builder values;
@@ -41,7 +74,12 @@ public final class Config {
     }
 
     public OptionalInt maxCtas() {
-        return values.maxCtas;
+        return values.fields.get("maxCTAs") instanceof Integer blocks ? OptionalInt.of(blocks) : OptionalInt.empty();
+    }
+
+    /** Returns what has been set of {@code ncclConfig_t}, by the names of its fields. */
+    public Map<String, Object> ncclFields() {
+        return Collections.unmodifiableMap(values.fields);
     }
 
     /** Builds a {@link Config}. For one thread at a time. */
@@ -49,7 +87,7 @@ public final class Config {
         private @Nullable Engine engine;
         private @Nullable MemoryKind memory;
         private Duration timeout = Duration.ofMinutes(10);
-        private OptionalInt maxCtas = OptionalInt.empty();
+        private final Map<String, Object> fields = new LinkedHashMap<>();
 
         private Builder() {}
 
@@ -83,15 +121,128 @@ public final class Config {
          * kernels and other communicators. Host memory uses no GPU, so it is within any bound.
          */
         public Builder maxCtas(int maxCtas) {
-            if (maxCtas < 1) {
-                throw new IllegalArgumentException("maxCtas must be at least 1, but is " + maxCtas);
-            }
-            this.maxCtas = OptionalInt.of(maxCtas);
-            return this;
+            return set("maxCTAs", Bounds.atLeast(1, "maxCtas", maxCtas));
+        }
+
+        /** Chooses libnccl's mode. Calls behave alike in both; with false each costs a thread inside libnccl. */
+        public Builder blocking(boolean blocking) {
+            return set("blocking", blocking);
+        }
+
+        /** Sets the blocks in a cluster, from Hopper on. */
+        public Builder cgaClusterSize(int blocks) {
+            return set("cgaClusterSize", Bounds.atLeast(0, "cgaClusterSize", blocks));
+        }
+
+        /** Sets the fewest blocks of threads that an operation should use. */
+        public Builder minCtas(int blocks) {
+            return set("minCTAs", Bounds.atLeast(1, "minCtas", blocks));
+        }
+
+        /** Names the network, such as {@code Socket} or {@code IB}. */
+        public Builder netName(String name) {
+            return set("netName", Bounds.cString("netName", name));
+        }
+
+        /** Lets a split's children share this communicator's resources, and with them its failure. */
+        public Builder splitShare(boolean enabled) {
+            return set("splitShare", enabled);
+        }
+
+        /** Sets the network's quality-of-service class. */
+        public Builder trafficClass(int trafficClass) {
+            return set("trafficClass", Bounds.atLeast(0, "trafficClass", trafficClass));
+        }
+
+        /** Names the communicator in libnccl's log and to its profiler. */
+        public Builder commName(String name) {
+            return set("commName", Bounds.cString("commName", name));
+        }
+
+        /** Allows reductions inside the network. */
+        public Builder collnet(boolean enabled) {
+            return set("collnetEnable", enabled);
+        }
+
+        public Builder ctaPolicy(CtaPolicy policy) {
+            return set("CTAPolicy", Objects.requireNonNull(policy, "policy"));
+        }
+
+        /** Like {@link #splitShare}, for a shrink. */
+        public Builder shrinkShare(boolean enabled) {
+            return set("shrinkShare", enabled);
+        }
+
+        /** Sets the blocks for NVLink SHARP. */
+        public Builder nvlsCtas(int blocks) {
+            return set("nvlsCTAs", Bounds.atLeast(1, "nvlsCtas", blocks));
+        }
+
+        public Builder channelsPerNetPeer(int channels) {
+            return set("nChannelsPerNetPeer", Bounds.atLeast(1, "channelsPerNetPeer", channels));
+        }
+
+        /** Schedules for the use of NVLink rather than of the SMs. */
+        public Builder nvlinkCentricScheduling(boolean enabled) {
+            return set("nvlinkCentricSched", enabled);
+        }
+
+        public Builder graphUsage(GraphUsage usage) {
+            return set("graphUsageMode", Objects.requireNonNull(usage, "usage"));
+        }
+
+        /** Sets the contexts for one-sided operations. 0 turns those off. */
+        public Builder rmaContexts(int contexts) {
+            return set("numRmaCtx", Bounds.atLeast(0, "rmaContexts", contexts));
+        }
+
+        /** Says with how many peers a rank will exchange at once. */
+        public Builder maxP2pPeers(int peers) {
+            return set("maxP2pPeers", Bounds.atLeast(1, "maxP2pPeers", peers));
+        }
+
+        /** With false, libnccl leaves the order of captured kernels to the graph. Needs a {@link #graphUsage} other than mixed. */
+        public Builder graphStreamOrdering(boolean enabled) {
+            return set("graphStreamOrdering", enabled);
+        }
+
+        /** Orders the kernels of different communicators on one GPU as they were enqueued. */
+        public Builder implicitLaunchOrder(boolean enabled) {
+            return set("launchOrderImplicit", enabled);
+        }
+
+        /** Sets the signal indices for one-sided operations. */
+        public Builder rmaSignals(int signals) {
+            return set("numRmaSig", Bounds.atLeast(0, "rmaSignals", signals));
+        }
+
+        /** Prepares one-sided operations when the communicator is made, instead of at their first use. */
+        public Builder rmaEagerInit(boolean enabled) {
+            return set("rmaEagerInit", enabled);
+        }
+
+        public Builder hostCft(HostCft mode) {
+            return set("hostCftMode", Objects.requireNonNull(mode, "mode"));
+        }
+
+        public Builder hostNvls(HostNvls mode) {
+            return set("nvlsHostMode", Objects.requireNonNull(mode, "mode"));
         }
 
         public Config build() {
+            Bounds.ctasInOrder(fields);
+            if (fields.get("graphStreamOrdering") instanceof Boolean ordered
+                    && !ordered
+                    && fields.getOrDefault("graphUsageMode", GraphUsage.MIXED) == GraphUsage.MIXED) {
+                throw new IllegalArgumentException(
+                        "libnccl ignores graphStreamOrdering(false) with mixed graph usage, its default; set graphUsage too");
+            }
             return new Config(copy());
+        }
+
+        private Builder set(String field, Object value) {
+            fields.put(field, value);
+            return this;
         }
 
         private Builder copy() {
@@ -99,7 +250,7 @@ public final class Config {
             copy.engine = engine;
             copy.memory = memory;
             copy.timeout = timeout;
-            copy.maxCtas = maxCtas;
+            copy.fields.putAll(fields);
             return copy;
         }
     }

@@ -1,6 +1,6 @@
 package io.github.nccl4j.model;
 
-/** The type of a buffer's elements. Unsigned and 16-bit floating-point values travel as bits in Java's signed arrays. */
+/** The type of a buffer's elements. Unsigned and narrow floating-point values travel as bits in Java's signed arrays. */
 public enum DataType {
     /** Copied from and to {@code byte[]}. */
     INT8(1),
@@ -21,7 +21,11 @@ public enum DataType {
     /** Copied from and to {@code double[]}. */
     FLOAT64(8),
     /** The upper half of a {@code float}, copied from and to {@code short[]}. */
-    BFLOAT16(2);
+    BFLOAT16(2),
+    /** 8-bit floating point with 4 exponent bits, copied from and to {@code byte[]}. Only libnccl takes it. */
+    FLOAT8_E4M3(1),
+    /** 8-bit floating point with 5 exponent bits, copied from and to {@code byte[]}. Only libnccl takes it. */
+    FLOAT8_E5M2(1);
 
     private final int bytes;
 
@@ -37,7 +41,7 @@ public enum DataType {
     public boolean isFloatingPoint() {
         return switch (this) {
             case INT8, UINT8, INT32, UINT32, INT64, UINT64 -> false;
-            case FLOAT16, FLOAT32, FLOAT64, BFLOAT16 -> true;
+            case FLOAT16, FLOAT32, FLOAT64, BFLOAT16, FLOAT8_E4M3, FLOAT8_E5M2 -> true;
         };
     }
 }

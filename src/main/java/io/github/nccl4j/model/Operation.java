@@ -1,7 +1,21 @@
 package io.github.nccl4j.model;
 
 /**
- * One rank's part in a collective, as an immutable value that can be run any number of times. It is checked when it is
+ * One rank's part in a collective or an exchange, as an immutable value that can be run any number of times. It is checked when it is
  * run. Later releases add operations, so give a {@code switch} over them a default.
  */
-public sealed interface Operation permits AllReduce, ReduceScatter, AllGather {}
+public sealed interface Operation
+        permits AllReduce,
+                ReduceScatter,
+                AllGather,
+                Broadcast,
+                Reduce,
+                AllToAll,
+                Gather,
+                Scatter,
+                Send,
+                Recv,
+                PutSignal,
+                Signal,
+                WaitSignal,
+                Configured {}

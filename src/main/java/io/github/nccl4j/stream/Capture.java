@@ -35,9 +35,9 @@ final class Capture {
         }
     }
 
-    synchronized void addOperation(Lane lane) {
+    synchronized void addOperations(Lane lane, int count) {
         keep(lane);
-        operations.merge(lane, 1, Integer::sum);
+        operations.merge(lane, count, Integer::sum);
     }
 
     /** Returns each lane's number of operations, in the order in which lanes are locked. */

@@ -28,7 +28,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     private static final AtomicLong IDS = new AtomicLong();
 
-    private final long id = IDS.incrementAndGet();
+    final long id = IDS.incrementAndGet();
     private final Context context;
     private final MemorySegment handle;
     private final boolean owned;

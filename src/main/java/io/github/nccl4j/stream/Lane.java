@@ -1,6 +1,7 @@
 package io.github.nccl4j.stream;
 
 import io.github.nccl4j.sync.Shared;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
@@ -13,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Lock order: lanes by {@link #id}, then queues.
  */
 public final class Lane extends Shared {
+    public static final Comparator<Lane> LOCK_ORDER = Comparator.comparingLong(lane -> lane.id);
+
     private static final AtomicLong IDS = new AtomicLong();
 
     /** How long a wait gives aborted work to stop, so that it seldom writes to a buffer after the exception. */
@@ -51,7 +54,14 @@ public final class Lane extends Shared {
     }
 
     /** Opens the queue for one operation, ordered after the lane's earlier ones. End with {@link CudaQueue#end}. */
-    public void begin(CudaQueue queue) {
+    public void begin(CudaQueue queue, int collectives) {
+        order(queue, collectives);
+        queue.begin();
+        queue.watch(this);
+    }
+
+    /** Point-to-point operations differ from rank to rank, so a graph's replay counts only the collectives. */
+    void order(CudaQueue queue, int collectives) {
         Capture capture = queue.refreshCapture();
         if (capture == null) {
             moveTo(queue);
@@ -61,10 +71,8 @@ public final class Lane extends Shared {
             }
             captureId = capture.id;
             lastCaptured = queue;
-            capture.addOperation(this);
+            capture.addOperations(this, collectives);
         }
-        queue.begin();
-        queue.watch(this);
     }
 
     /** Queues one operation after the lane's earlier ones, and returns its ticket. */

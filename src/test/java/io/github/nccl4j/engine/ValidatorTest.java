@@ -14,7 +14,7 @@ class ValidatorTest {
     @Test
     void aHostBufferIsRefusedOnADevice() {
         try (Buffer host = Buffer.allocateHost(DataType.INT32, 4)) {
-            assertThatThrownBy(() -> onGpuOne.check(new Call(), Kind.ALL_REDUCE, host, host, ReduceOp.SUM))
+            assertThatThrownBy(() -> onGpuOne.check(new Call(), Kind.ALL_REDUCE, host, host, ReduceOp.SUM, 0))
                     .hasMessageStartingWith("allReduce on rank 2: send is on the host but this rank works on GPU 1;");
         }
     }

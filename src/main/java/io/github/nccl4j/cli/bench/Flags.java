@@ -5,6 +5,7 @@ import io.github.nccl4j.cli.bench.Settings.Blocking;
 import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.command.Option;
 import io.github.nccl4j.cli.command.UsageException;
+import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;
@@ -21,7 +22,7 @@ final class Flags {
     private static final int MANY = Integer.MAX_VALUE;
 
     private static final List<Collective> COLLECTIVES = List.of(Collective.values());
-    private static final List<DataType> TYPES = List.of(DataType.values());
+    private static final List<DataType> TYPES = List.copyOf(RingLimits.TYPES);
     private static final List<ReduceOp> OPS = List.of(ReduceOp.values());
     private static final List<Engine> ENGINES = List.of(Engine.values());
 

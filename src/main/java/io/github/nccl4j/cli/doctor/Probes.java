@@ -7,6 +7,7 @@ import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.cli.doctor.Finding.Verdict;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Driver;
+import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.engine.ring.device.KernelRegistry;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.loader.NativeAccess;
@@ -107,7 +108,7 @@ final class Probes {
     static String kernels(int architecture) {
         List<KernelRegistry.Entry> kernels =
                 KernelRegistry.bundled().forArchitecture(architecture).entries();
-        Set<DataType> lacking = EnumSet.allOf(DataType.class);
+        Set<DataType> lacking = EnumSet.copyOf(RingLimits.TYPES);
         kernels.forEach(kernel -> lacking.removeAll(kernel.types()));
         return "the ring engine has kernels (PTX for sm_" + kernels.getFirst().target() + ") for every type"
                 + (lacking.isEmpty() ? "" : " but " + lacking + ", which needs a newer GPU");

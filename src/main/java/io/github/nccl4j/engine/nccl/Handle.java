@@ -33,7 +33,7 @@ final class Handle implements Reclaimer.Activity {
     private static final Duration LEAVE_LIMIT = Duration.ofMillis(300);
 
     /** For daemon threads that nobody waits for without a limit. */
-    private static final Duration FOR_EVER = Duration.ofSeconds(Long.MAX_VALUE);
+    static final Duration FOR_EVER = Duration.ofSeconds(Long.MAX_VALUE);
 
     private static final long PARK_NANOS = 100_000;
     private static final long SPIN_NANOS = 2_000_000;
@@ -59,6 +59,8 @@ final class Handle implements Reclaimer.Activity {
     private final CompletableFuture<Boolean> mayFree = new CompletableFuture<>();
     private volatile MemorySegment pointer = MemorySegment.NULL;
     private volatile State state = State.LIVE;
+    private volatile boolean heldForCleanUp;
+    private volatile boolean ready;
     private volatile boolean failed;
     private @Nullable NativeTask stopper;
 
@@ -97,6 +99,15 @@ final class Handle implements Reclaimer.Activity {
         pointer = slot.get(ADDRESS, 0);
     }
 
+    /** libnccl has made the communicator whole. Until then it can only be aborted. */
+    void markReady() {
+        ready = true;
+    }
+
+    boolean isReady() {
+        return ready;
+    }
+
     MemorySegment pointer() {
         return pointer;
     }
@@ -109,12 +120,18 @@ final class Handle implements Reclaimer.Activity {
         return state == State.LIVE && !failed;
     }
 
+    /** Returns whether a call in progress should be given up. */
+    boolean isAbandoned() {
+        return failed && state != State.REVOKED;
+    }
+
     boolean isFinalized() {
         return state == State.FINALIZED;
     }
 
-    boolean isStopping() {
-        return state == State.STOPPING;
+    /** Returns whether a failure has run its course. The job's latch is set a moment before {@link #stop}. */
+    boolean isStopped() {
+        return failed && state != State.STOPPING;
     }
 
     boolean isRevoked() {
@@ -131,6 +148,11 @@ final class Handle implements Reclaimer.Activity {
         return gate.tryAcquire();
     }
 
+    /** Takes the gate of a new handle, which only an idle moment's clean-up can be holding, and not for long. */
+    void enterFirst() {
+        gate.acquireUninterruptibly();
+    }
+
     void leave() {
         gate.release();
     }
@@ -138,11 +160,16 @@ final class Handle implements Reclaimer.Activity {
     /** No memory is freed on the device while a call is in libnccl, and clean-up tasks run with the gate held. */
     @Override
     public boolean holdIfIdle() {
-        return tryEnter();
+        boolean held = tryEnter();
+        if (held) {
+            heldForCleanUp = true;
+        }
+        return held;
     }
 
     @Override
     public void resume() {
+        heldForCleanUp = false;
         leave();
     }
 
@@ -192,7 +219,7 @@ final class Handle implements Reclaimer.Activity {
 
     private void stopNow(boolean mayRevoke) {
         boolean quiet = awaitQuiet(LEAVE_LIMIT);
-        if (quiet && mayRevoke && !unfinished && pointer.address() != 0 && revoke()) {
+        if (quiet && mayRevoke && ready && !unfinished && revoke()) {
             state = State.REVOKED;
             reclaimElsewhere();
             return;
@@ -234,7 +261,9 @@ final class Handle implements Reclaimer.Activity {
             if (mayFree.isDone()) {
                 return true; // the gate's holder is the clean-up, which waits for this thread
             }
-            if (System.nanoTime() - start > Waits.nanos(limit)) {
+            if (heldForCleanUp) {
+                start = System.nanoTime(); // no call is blocked, and no kernel runs
+            } else if (System.nanoTime() - start > Waits.nanos(limit)) {
                 return false;
             }
         }

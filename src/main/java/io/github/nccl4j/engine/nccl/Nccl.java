@@ -109,6 +109,8 @@ public final class Nccl {
             case FLOAT32 -> NcclH.ncclFloat32();
             case FLOAT64 -> NcclH.ncclFloat64();
             case BFLOAT16 -> NcclH.ncclBfloat16();
+            case FLOAT8_E4M3 -> NcclH.ncclFloat8e4m3();
+            case FLOAT8_E5M2 -> NcclH.ncclFloat8e5m2();
         };
     }
 

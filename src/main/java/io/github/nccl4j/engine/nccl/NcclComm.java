@@ -36,16 +36,19 @@ public final class NcclComm {
     private final Lane lane;
     private final Sentry sentry;
 
+    /** Its device memory is unmapped, so a kernel would fault. Guarded by the lane's lock. */
+    boolean suspended;
+
     /** Oldest first. Guarded by itself. */
     private final List<Owned> resources = new ArrayList<>();
 
     NcclComm(Handle handle, Member member, Duration timeout) {
         this.handle = handle;
         this.member = member;
-        this.timeout = timeout;
+        this.timeout = Duration.ofNanos(Waits.nanos(timeout));
         this.lane = new Lane(member, () -> {
             member.depart();
-            handle.context().reclaimer().whenIdle(this::free);
+            release();
         });
         this.sentry = new Sentry(handle, member, lane, timeout);
         member.attach(sentry);
@@ -79,17 +82,39 @@ public final class NcclComm {
         lane.lock().lock();
         try {
             requireOpen();
+            requireAwake(operation);
             enter(operation);
-            handle.keep(call);
-            await(operation, NativeTask.start("libnccl-call", () -> {
+            await(operation, start(operation, call));
+        } finally {
+            lane.lock().unlock();
+        }
+    }
+
+    /** Starts a call on a thread of its own, which takes over the gate. */
+    NativeTask start(String operation, ToIntFunction<MemorySegment> call) {
+        handle.keep(call);
+        return handOver(() -> finish(operation, context().call(() -> call.applyAsInt(handle.pointer()))));
+    }
+
+    NativeTask handOver(Runnable body) {
+        try {
+            return NativeTask.start("libnccl-call", () -> {
                 try {
-                    finish(operation, context().call(() -> call.applyAsInt(handle.pointer())));
+                    body.run();
                 } finally {
                     handle.leave();
                 }
-            }));
-        } finally {
-            lane.lock().unlock();
+            });
+        } catch (OutOfMemoryError noThread) {
+            handle.leave();
+            throw noThread;
+        }
+    }
+
+    void requireAwake(String operation) {
+        if (suspended) {
+            throw new IllegalStateException(
+                    operation + " on rank " + rank() + ": the communicator is suspended; resume it first");
         }
     }
 
@@ -142,9 +167,24 @@ public final class NcclComm {
         if (!handle.isLive()) {
             handle.leave();
             member.checkLatch();
-            throw new IllegalStateException(operation + " on rank " + rank()
-                    + ": the communicator has been finished, and can only be closed; make a new one");
+            throw finished(operation);
         }
+    }
+
+    void requireUnfinished(String operation) {
+        if (handle.isFinalized()) {
+            throw finished(operation);
+        }
+    }
+
+    private IllegalStateException finished(String operation) {
+        return new IllegalStateException(operation + " on rank " + rank()
+                + ": the communicator has been finished, and can only be closed; make a new one");
+    }
+
+    /** Waits until the failed communicator has been revoked or aborted. */
+    void awaitStopped() {
+        Waits.until(handle::isStopped, "stopping the communicator", timeout.plus(FREE_LIMIT), 0);
     }
 
     private void awaitGate(String operation) {
@@ -164,9 +204,8 @@ public final class NcclComm {
 
     /** Completes a call and checks its result. For the holder of the gate. */
     void finish(String operation, int result) {
-        int outcome = handle.complete(result, () -> member.failedLongerThan(-1));
+        int outcome = handle.complete(result, handle::isAbandoned);
         if (outcome != NcclH.ncclSuccess()) {
-            member.checkLatch();
             throw Nccl.error(outcome, operation, rank());
         }
     }
@@ -210,13 +249,13 @@ public final class NcclComm {
                 due = handle.isLive() && resources.remove(owned);
             }
             if (due) {
-                release(owned);
+                handBack(owned);
                 owned.resource.free();
             }
         });
     }
 
-    private void release(Owned owned) {
+    private void handBack(Owned owned) {
         int result = context().call(() -> owned.resource.release(handle.pointer()));
         if (result == NcclH.ncclInProgress()) {
             long start = System.nanoTime();
@@ -230,10 +269,8 @@ public final class NcclComm {
         }
     }
 
-    boolean hasResources() {
-        synchronized (resources) {
-            return resources.stream().anyMatch(Owned::isOpen);
-        }
+    void release() {
+        context().reclaimer().whenIdle(this::free);
     }
 
     /** Runs at an idle moment, because libnccl frees device memory, which waits for every running kernel. */
@@ -248,7 +285,7 @@ public final class NcclComm {
         context().reclaimer().remove(handle);
         NativeTask.start("libnccl-free", () -> {
                     if (live) {
-                        left.forEach(this::release);
+                        left.forEach(this::handBack);
                     }
                     handle.free();
                     left.forEach(owned -> owned.resource.free());

@@ -44,6 +44,10 @@ final class Sentry implements Member.Monitor {
         this.timeout = timeout;
     }
 
+    void note(String operation) {
+        latest = operation;
+    }
+
     /** This thread is about to enqueue. For the holder of the gate. */
     void entering(String operation) {
         latest = operation;
@@ -61,7 +65,7 @@ final class Sentry implements Member.Monitor {
         int status = NcclH.ncclSuccess();
         if (handle.tryEnter()) {
             try {
-                status = handle.isLive() && handle.pointer().address() != 0 ? handle.status() : status;
+                status = handle.isLive() && handle.isReady() ? handle.status() : status;
             } finally {
                 handle.leave();
             }

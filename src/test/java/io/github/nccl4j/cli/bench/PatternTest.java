@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.FieldSource;
 
 class PatternTest {
     @ParameterizedTest
-    @EnumSource
+    @FieldSource("io.github.nccl4j.engine.RingLimits#TYPES")
     void everyOrderOfReductionGivesTheExpectedBits(DataType type) {
         Random random = new Random(1);
         for (ReduceOp op : ReduceOp.values()) {
@@ -33,7 +33,7 @@ class PatternTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @FieldSource("io.github.nccl4j.engine.RingLimits#TYPES")
     void leavingOutAnyRankChangesTheResult(DataType type) {
         for (ReduceOp op : ReduceOp.values()) {
             for (int ranks : new int[] {2, 3, 8, 9}) {
@@ -54,7 +54,7 @@ class PatternTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @FieldSource("io.github.nccl4j.engine.RingLimits#TYPES")
     void resultsStayVariedWithManyRanks(DataType type) {
         for (ReduceOp op : ReduceOp.values()) {
             for (int ranks : new int[] {2, 7, 100}) {

@@ -84,7 +84,8 @@ class RingScheduleTest {
             long first = kind == Kind.REDUCE_SCATTER ? (long) rank * bytes : 0;
             Symbol[] expected = new Symbol[outputs[rank].length];
             Arrays.setAll(
-                    expected, i -> new Symbol(first + i, kind == Kind.ALL_GATHER ? 1 << i / bytes : (1 << ranks) - 1));
+                    expected,
+                    i -> new Symbol(first + i, kind == Kind.ALL_GATHER ? 1 << (i / bytes) : (1 << ranks) - 1));
             require(Arrays.equals(outputs[rank], expected), "the output of rank " + rank, what);
         }
     }

@@ -76,6 +76,7 @@ final class LaunchArguments {
             case FLOAT32 -> AbiH.NCCL4J_FLOAT32();
             case FLOAT64 -> AbiH.NCCL4J_FLOAT64();
             case BFLOAT16 -> AbiH.NCCL4J_BFLOAT16();
+            case FLOAT8_E4M3, FLOAT8_E5M2 -> throw new IllegalArgumentException("no kernel for " + type);
         };
     }
 

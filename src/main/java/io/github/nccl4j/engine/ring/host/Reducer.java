@@ -41,6 +41,7 @@ abstract class Reducer {
             case FLOAT32 ->
                 new FloatReducers.Singles(new float[BLOCK_BYTES / 4], new float[BLOCK_BYTES / 4], (float) scale);
             case FLOAT64 -> new FloatReducers.Doubles(new double[BLOCK_BYTES / 8], new double[BLOCK_BYTES / 8], scale);
+            case FLOAT8_E4M3, FLOAT8_E5M2 -> throw new IllegalArgumentException("no reducer for " + type);
         };
     }
 

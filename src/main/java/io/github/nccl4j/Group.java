@@ -1,0 +1,78 @@
+package io.github.nccl4j;
+
+import io.github.nccl4j.cuda.Stream;
+import io.github.nccl4j.engine.Internals;
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.model.Operation;
+import io.github.nccl4j.model.Request;
+import io.github.nccl4j.model.Result;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+
+/**
+ * Operations that are submitted together, on one communicator or several of one engine. libnccl fuses them and lets them
+ * progress side by side, so they must not depend on each other's results. That is how ranks send to each other at once,
+ * and how one thread drives several ranks. The ring engine runs each communicator's in order.
+ *
+ * <p>Adding starts nothing, so a group that is dropped halfway leaves no trace. If one operation is refused, all are. A
+ * group can be submitted any number of times, by one thread at a time.
+ */
+public final class Group {
+    private final List<Submission.Entry> entries = new ArrayList<>();
+
+    /** Makes an empty group. */
+    public Group() {}
+
+    /** Adds an operation on a stream of the communicator's own. */
+    public Group add(Communicator comm, Operation operation) {
+        entries.add(new Submission.Entry(comm.dispatcher(), operation, null));
+        return this;
+    }
+
+    public Group add(Communicator comm, Operation operation, Stream stream) {
+        entries.add(new Submission.Entry(
+                comm.dispatcher(), operation, Internals.queue(Objects.requireNonNull(stream, "stream"))));
+        return this;
+    }
+
+    /** Runs the operations and returns when all are done. */
+    public void run() {
+        submission().run();
+    }
+
+    /** Enqueues the operations, each of which must have been added with a stream. */
+    public void enqueue() {
+        submission().enqueue();
+    }
+
+    public Request start() {
+        return submission().start();
+    }
+
+    /** Like {@link #run}, but returns a communicator's failure instead of throwing it. */
+    public Result attempt() {
+        try {
+            run();
+            return Communicator.SUCCESS;
+        } catch (CommunicationException failure) {
+            return new Result.Failure(failure);
+        }
+    }
+
+    /**
+     * Returns libnccl's estimate for the group's last collective, and runs nothing. Every rank calls, since libnccl
+     * connects what it would use.
+     */
+    public Duration simulate() {
+        return submission().simulate();
+    }
+
+    private Submission submission() {
+        if (entries.isEmpty()) {
+            throw new IllegalStateException("the group is empty; add an operation first");
+        }
+        return new Submission(List.copyOf(entries));
+    }
+}

@@ -1,0 +1,50 @@
+package io.github.nccl4j;
+
+import io.github.nccl4j.control.Job;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.engine.Internals;
+import io.github.nccl4j.engine.Seat;
+import io.github.nccl4j.engine.nccl.NcclEngine;
+import io.github.nccl4j.model.Config;
+import java.util.List;
+import java.util.Objects;
+
+/** Makes one rank, on the engine that its id or handle belongs to. */
+final class IdSetup {
+    private IdSetup() {}
+
+    static Seat init(List<UniqueId> ids, int rank, int size, Device device, Config config) {
+        requireRank(rank, size);
+        if (ids.isEmpty() || ids.size() > size || ids.stream().distinct().count() < ids.size()) {
+            throw new IllegalArgumentException(
+                    "init takes 1 to " + size + " different ids for " + size + " ranks, but got " + ids);
+        }
+        List<byte[]> bytes = ids.stream().map(UniqueId::toBytes).toList();
+        Context context = Internals.context(Objects.requireNonNull(device, "device"));
+        return NcclEngine.init(bytes, Job.alone(rank, size), context, config, "the id is libnccl's");
+    }
+
+    static Seat join(UniqueId id, int rank, int size, Device device, Config config) {
+        requireRank(rank, size);
+        if (rank == 0) {
+            throw new IllegalArgumentException("a rank that joins cannot be 0; new ranks come after the old ones");
+        }
+        return NcclEngine.join(
+                id.toBytes(), rank, size, Internals.context(Objects.requireNonNull(device, "device")), config);
+    }
+
+    static Seat wrap(long address, Config config) {
+        if (address == 0) {
+            throw new IllegalArgumentException("the ncclComm_t is null; for no ranks use Communicator.uninitialized()");
+        }
+        return NcclEngine.wrap(address, config);
+    }
+
+    private static void requireRank(int rank, int size) {
+        if (rank < 0 || rank >= size) {
+            throw new IllegalArgumentException(
+                    "there is no rank " + rank + " among " + size + "; ranks go from 0 to one less than the size");
+        }
+    }
+}
