@@ -18,6 +18,7 @@ tool_packages() {
     cuda-headers)
       echo "cuda-version=$CUDA_HEADERS_VERSION" cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64
       ;;
+    mpich) echo mpich=4.3.2 ;;
     nvml-headers) echo "cuda-version=$CUDA_HEADERS_VERSION" cuda-nvml-dev ;;
     nccl) echo "nccl=$NCCL_HEADERS_VERSION" ;;
     # The oldest that conda-forge has of the versions that nccl4j supports.

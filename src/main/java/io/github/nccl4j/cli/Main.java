@@ -3,17 +3,23 @@ package io.github.nccl4j.cli;
 import io.github.nccl4j.cli.bench.Bench;
 import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.command.Command;
+import io.github.nccl4j.cli.command.StatusException;
 import io.github.nccl4j.cli.command.UsageException;
 import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.cli.doctor.Doctor;
+import io.github.nccl4j.cli.run.Run;
 import io.github.nccl4j.error.Nccl4jException;
 import java.io.PrintStream;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** The entry point of {@code nccl4j}. The exit status is 0 for success, 1 for a failure and 2 for a bad command line. */
+/**
+ * The entry point of {@code nccl4j}. The exit status is 0 for success, 1 for a failure and 2 for a bad command line,
+ * except that {@code run} passes on a failed rank's.
+ */
 public final class Main {
-    private static final List<Command> COMMANDS = List.of(Bench.COMMAND, Doctor.COMMAND);
+    private static final List<Command> COMMANDS =
+            List.of(Bench.COMMAND, Doctor.COMMAND, Run.command(Main.class, Main::isCommand));
 
     private Main() {}
 
@@ -28,6 +34,9 @@ public final class Main {
         } catch (UsageException e) {
             complain(e, err);
             return 2;
+        } catch (StatusException e) {
+            complain(e, err);
+            return e.status();
         } catch (Nccl4jException e) {
             complain(e, err);
             return 1;
@@ -46,13 +55,17 @@ public final class Main {
             default -> {
                 Command command = find(args.getFirst());
                 List<String> rest = args.subList(1, args.size());
-                if (rest.contains("-h") || rest.contains("--help")) {
+                if (Arguments.asksForHelp(command, rest)) {
                     out.print(command.help());
                 } else {
                     command.action().accept(Arguments.parse(command, rest), out);
                 }
             }
         }
+    }
+
+    private static boolean isCommand(String name) {
+        return COMMANDS.stream().anyMatch(command -> command.name().equals(name));
     }
 
     private static Command find(String name) {

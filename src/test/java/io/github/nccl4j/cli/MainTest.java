@@ -13,6 +13,7 @@ class MainTest {
             help              | bench
             bench -b 8 --help | --stepfactor
             help bench        | bfloat16
+            run -n 2 --help   | Usage: nccl4j run [option...] [--] COMMAND
             doctor -h         | Usage: nccl4j doctor
             --version         | nccl4j
             """)
@@ -27,6 +28,10 @@ class MainTest {
     @CsvSource(delimiter = '|', textBlock = """
             ''                                   | 2 | use one of bench, doctor
             benhc                                | 2 | use one of bench, doctor
+            run true                             | 2 | needs the number of ranks
+            run -n 0 true                        | 2 | from 1 to 1,024
+            run -n 2 --                          | 2 | run needs a command
+            run -n 2 --keep-going=no true        | 2 | takes no value
             doctor now                           | 2 | see nccl4j doctor --help
             bench -x 1                           | 2 | see nccl4j bench --help
             bench -b                             | 2 | write -b SIZE

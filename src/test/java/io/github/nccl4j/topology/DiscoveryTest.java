@@ -91,6 +91,7 @@ class DiscoveryTest {
                 .isTrue();
     }
 
+    @Test
     @GpuTest
     void aRealGpuIsDescribed() {
         Site site = Discovery.ofThisProcess().on(Driver.devices().getFirst());

@@ -23,7 +23,19 @@ public final class Arguments {
 
     private final Map<Option, String> values = new HashMap<>();
 
+    private List<String> operands = List.of();
+
     private Arguments() {}
+
+    /** A {@code --help} among the operands is meant for the program that they name. */
+    public static boolean asksForHelp(Command command, List<String> words) {
+        List<String> before = words.stream()
+                .takeWhile(word -> !word.equals("-h") && !word.equals("--help"))
+                .toList();
+        return before.size() < words.size()
+                && (command.operands().isEmpty()
+                        || parse(command, before).operands.isEmpty());
+    }
 
     /** Reads {@code -b 8}, {@code -b8}, {@code --minbytes 8} and {@code --minbytes=8}. An option's last value holds. */
     public static Arguments parse(Command command, List<String> words) {
@@ -31,6 +43,11 @@ public final class Arguments {
         Deque<String> rest = new ArrayDeque<>(words);
         while (!rest.isEmpty()) {
             String word = rest.removeFirst();
+            if (!command.operands().isEmpty() && (word.equals("--") || !word.startsWith("-"))) {
+                arguments.operands =
+                        words.subList(words.size() - rest.size() - (word.equals("--") ? 0 : 1), words.size());
+                break;
+            }
             boolean isLong = word.startsWith("--");
             String name = isLong ? word.split("=", 2)[0] : word.substring(0, Math.min(2, word.length()));
             Option option = command.options().stream()
@@ -38,7 +55,12 @@ public final class Arguments {
                     .findFirst()
                     .orElseThrow(() -> new UsageException(command.name() + " has no option '" + word + "'; see nccl4j "
                             + command.name() + " --help"));
-            if (word.length() > name.length()) {
+            if (option.placeholder().isEmpty()) {
+                if (!word.equals(name)) {
+                    throw new UsageException(option + " takes no value; write just " + name);
+                }
+                arguments.values.put(option, "");
+            } else if (word.length() > name.length()) {
                 arguments.values.put(option, word.substring(name.length() + (isLong ? 1 : 0)));
             } else if (rest.isEmpty() || rest.getFirst().startsWith("--")) {
                 throw new UsageException(option + " needs a value; write " + name + " " + option.placeholder());
@@ -47,6 +69,15 @@ public final class Arguments {
             }
         }
         return arguments;
+    }
+
+    /** Returns the words after the options. */
+    public List<String> operands() {
+        return operands;
+    }
+
+    public boolean has(Option option) {
+        return values.containsKey(option);
     }
 
     public Optional<String> text(Option option) {

@@ -7,11 +7,18 @@ import java.util.function.BiConsumer;
 /**
  * One command of the tool.
  *
+ * @param operands what stands in the help for the words after the options, or empty if it takes none
  * @param action prints to the stream, and fails by throwing a {@link UsageException} or an {@code Nccl4jException}
  */
-public record Command(String name, String summary, List<Option> options, BiConsumer<Arguments, PrintStream> action) {
+public record Command(
+        String name, String summary, List<Option> options, String operands, BiConsumer<Arguments, PrintStream> action) {
+    public Command(String name, String summary, List<Option> options, BiConsumer<Arguments, PrintStream> action) {
+        this(name, summary, options, "", action);
+    }
+
     public String help() {
-        StringBuilder text = new StringBuilder("Usage: nccl4j " + name + " [option...]\n\n" + summary + "\n\n");
+        StringBuilder text = new StringBuilder("Usage: nccl4j " + name + " [option...]"
+                + (operands.isEmpty() ? "" : " [--] " + operands) + "\n\n" + summary + "\n\n");
         options.forEach(option -> text.append(row(option.synopsis(), option.help())));
         return text.append(row("-h, --help", "print this help")).toString();
     }

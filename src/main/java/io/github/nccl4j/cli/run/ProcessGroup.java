@@ -1,0 +1,114 @@
+package io.github.nccl4j.cli.run;
+
+import io.github.nccl4j.error.Nccl4jException;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.ProcessBuilder.Redirect;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * A command and all that it starts, in a process group that cannot outlive this JVM.
+ *
+ * <p>A guard process waits for the end of a pipe from this JVM, and then ends the group. The kernel closes that pipe
+ * however the JVM dies. The command is held back until its guard is in place.
+ */
+final class ProcessGroup {
+    /** The time between TERM and KILL. */
+    private static final Duration GRACE = Duration.ofSeconds(5);
+
+    private static final String GATE = "read -r _ && exec -- \"$@\" </dev/null";
+    private static final String GUARD = """
+            read -r _
+            kill -TERM -- "-$1" && kill -CONT -- "-$1"
+            for ((tick = 0; tick < $2; tick++)); do
+              kill -0 -- "-$1" || exit
+              sleep 0.05
+            done
+            kill -KILL -- "-$1"
+            """;
+    private static final Duration TICK = Duration.ofMillis(50);
+
+    private final Process leader;
+    private final Process guard;
+    private final CompletableFuture<Void> ended = new CompletableFuture<>();
+    private boolean stopping;
+
+    private ProcessGroup(Process leader, Process guard) {
+        this.leader = leader;
+        this.guard = guard;
+    }
+
+    static ProcessGroup start(List<String> command, Map<String, String> variables) {
+        try {
+            ProcessBuilder gate = inOwnSession(GATE, command);
+            gate.environment().putAll(variables);
+            Process leader = startAndAwaitSession(gate);
+            // If the guard does not start, this closes unwritten, and the gate exits.
+            try (OutputStream go = leader.getOutputStream()) {
+                List<String> arguments = List.of(String.valueOf(leader.pid()), String.valueOf(GRACE.dividedBy(TICK)));
+                Process guard =
+                        startAndAwaitSession(inOwnSession(GUARD, arguments).redirectError(Redirect.DISCARD));
+                go.write('\n');
+                return new ProcessGroup(leader, guard);
+            }
+        } catch (IOException e) {
+            throw new Nccl4jException(
+                    "cannot start a rank (" + e.getMessage() + "); run needs setsid and bash on the PATH", e);
+        }
+    }
+
+    /** With {@code -p}, bash reads no start-up file, and passes the environment on as it is. */
+    private static ProcessBuilder inOwnSession(String script, List<String> arguments) {
+        List<String> command = new ArrayList<>(List.of("setsid", "bash", "-p", "-c", "echo; " + script, "nccl4j"));
+        command.addAll(arguments);
+        return new ProcessBuilder(command);
+    }
+
+    private static Process startAndAwaitSession(ProcessBuilder builder) throws IOException {
+        Process process = builder.start();
+        if (process.getInputStream().read() != '\n') {
+            process.destroyForcibly();
+            throw new IOException("bash did not start");
+        }
+        return process;
+    }
+
+    Process leader() {
+        return leader;
+    }
+
+    /** Sends TERM, and KILL to what is left after the grace period. Returns at once. Idempotent. */
+    synchronized CompletableFuture<Void> stop() {
+        if (!stopping) {
+            stopping = true;
+            // Listed first, since a process that has left the group can be found only while its parent lives.
+            List<ProcessHandle> family = new ArrayList<>(List.of(leader.toHandle()));
+            if (leader.isAlive()) {
+                leader.descendants().forEach(family::add);
+            }
+            try {
+                guard.getOutputStream().close();
+            } catch (IOException guardIsDead) {
+                family.forEach(ProcessHandle::destroy);
+            }
+            Thread.ofPlatform().daemon().start(() -> finish(family));
+        }
+        return ended;
+    }
+
+    /** Ends what the guard could not reach. */
+    private void finish(List<ProcessHandle> family) {
+        guard.onExit().join();
+        family.forEach(ProcessHandle::destroy);
+        CompletableFuture.allOf(family.stream().map(ProcessHandle::onExit).toArray(CompletableFuture<?>[]::new))
+                .completeOnTimeout(null, GRACE.toMillis(), TimeUnit.MILLISECONDS)
+                .join();
+        family.forEach(ProcessHandle::destroyForcibly);
+        ended.complete(null);
+    }
+}

@@ -1,0 +1,40 @@
+package io.github.nccl4j.launch;
+
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** The value of {@code NCCL4J_ADDR}, of which either half may be left out. */
+record Address(Optional<String> host, Optional<Integer> port) {
+    static final String LOOPBACK = "127.0.0.1";
+
+    /**
+     * The ports that we choose from lie below torchrun's defaults (29400 and 29500), Kubernetes' node ports, and the
+     * range from 32768 that Linux gives to outgoing connections.
+     */
+    static final int FIRST_PORT = 15_000;
+
+    static final int PORTS = 14_000;
+
+    private static final String IPV6 = "\\p{XDigit}{0,4}:\\p{XDigit}{0,4}:[\\p{XDigit}:.]{0,40}(?:%[\\w.-]{1,16})?";
+    private static final Pattern WITH_PORT =
+            Pattern.compile("(?:\\[(?<v6>" + IPV6 + ")]|(?<name>\\w[\\w.-]{0,254}))?(?::(?<port>[0-9]{1,5}))?");
+
+    static Address read(Variables variables) {
+        String text = variables.find(Variables.ADDR).orElse("");
+        if (text.matches(IPV6)) {
+            return new Address(Optional.of(text), Optional.empty());
+        }
+        Matcher parts = WITH_PORT.matcher(text);
+        if (parts.matches()) {
+            Optional<Integer> port = Optional.ofNullable(parts.group("port")).map(Integer::valueOf);
+            if (port.stream().allMatch(number -> number >= 1 && number <= 65_535)) {
+                return new Address(
+                        Optional.ofNullable(parts.group("v6")).or(() -> Optional.ofNullable(parts.group("name"))),
+                        port);
+            }
+        }
+        throw variables.malformed(
+                Variables.ADDR, "rank 0's HOST, HOST:PORT, [IPV6]:PORT or :PORT, with a port from 1 to 65535");
+    }
+}

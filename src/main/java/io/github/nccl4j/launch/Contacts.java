@@ -1,0 +1,65 @@
+package io.github.nccl4j.launch;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.nccl4j.error.Nccl4jException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import javax.crypto.Mac;
+import javax.crypto.spec.SecretKeySpec;
+
+/** Completes what the launcher says with what the user set, and derives the rest from the job's id. */
+final class Contacts {
+    private Contacts() {}
+
+    static Contact of(Launch launch, Variables variables, Path keyDirectory) {
+        Address address = Address.read(variables);
+        boolean oneHost = launch.position().onOneHost();
+        Optional<String> host = address.host().or(() -> oneHost ? Optional.of(Address.LOOPBACK) : launch.firstHost());
+        Optional<byte[]> key = Secrets.given(variables);
+
+        List<String> missing = new ArrayList<>();
+        if (launch.jobId().isEmpty() && address.port().isEmpty()) {
+            missing.add(Variables.ADDR + " to rank 0's HOST:PORT, with a port that no other job there uses");
+        } else if (host.isEmpty()) {
+            missing.add(Variables.ADDR + " to the name or address of rank 0's host");
+        }
+        if (key.isEmpty() && !oneHost) {
+            missing.add(Variables.SECRET_FILE + " to a file with the same secret on every host (" + Secrets.HOW_TO_MAKE
+                    + ")");
+        }
+        if (!missing.isEmpty()) {
+            throw new Nccl4jException("this " + launch.launcher() + " job "
+                    + (oneHost ? "has no id that its ranks can find" : "spans several hosts") + "; for every rank, set "
+                    + String.join(", and ", missing));
+        }
+
+        String job = launch.launcher() + "/"
+                + launch.jobId().orElseGet(() -> address.port().orElseThrow().toString());
+        return new Contact(
+                host.orElseThrow(),
+                address.port().orElseGet(() -> port(job, variables)),
+                hmac(key.orElseGet(() -> Secrets.userKey(keyDirectory)), job));
+    }
+
+    /** The key plays no part, so a rank with the wrong one finds rank 0 and is refused, instead of waiting. */
+    private static int port(String job, Variables variables) {
+        int hash = ByteBuffer.wrap(hmac("port".getBytes(UTF_8), job)).getInt();
+        int port = Address.FIRST_PORT + Math.floorMod(hash, Address.PORTS);
+        return variables.find("MASTER_PORT").orElse("").equals(String.valueOf(port)) ? port + 1 : port;
+    }
+
+    private static byte[] hmac(byte[] key, String job) {
+        try {
+            Mac mac = Mac.getInstance("HmacSHA256");
+            mac.init(new SecretKeySpec(key, mac.getAlgorithm()));
+            return mac.doFinal(job.getBytes(UTF_8));
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException("every JDK has HmacSHA256, but this one refuses it", e);
+        }
+    }
+}
