@@ -23,6 +23,7 @@ tool_packages() {
     nccl) echo "nccl=$NCCL_HEADERS_VERSION" ;;
     # The oldest that conda-forge has of the versions that nccl4j supports.
     nccl-old) echo nccl=2.22.3 ;;
+    verbs-headers) echo --no-deps "rdma-core=$VERBS_HEADERS_VERSION" ;;
     *) die "no tool environment is named '$1'" ;;
   esac
 }

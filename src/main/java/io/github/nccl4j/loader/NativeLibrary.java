@@ -9,7 +9,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * NVIDIA's shared libraries. Each is searched for once, at first need, and the result holds until the JVM exits.
+ * NVIDIA's shared libraries, and libibverbs. Each is searched for once, at first need, and the result holds until the JVM exits.
  *
  * <p>Call {@link #require} or {@link #has} before a generated stub: a stub links in a class initialiser, so its own
  * failure arrives wrapped in an {@link Error}. Any thread may call these methods.
@@ -42,7 +42,14 @@ public enum NativeLibrary {
             "libnvml",
             List.of("libnvidia-ml.so.1"),
             "nvmlInit_v2",
-            "Install the NVIDIA driver's utilities (a container needs the driver capability \"utility\")"));
+            "Install the NVIDIA driver's utilities (a container needs the driver capability \"utility\")")),
+
+    /** RDMA's user library, {@code libibverbs.so.1}. */
+    VERBS(new LibrarySearch(
+            "libibverbs",
+            List.of("libibverbs.so.1"),
+            "ibv_get_device_list",
+            "Install rdma-core (on Debian: apt install libibverbs1 ibverbs-providers)"));
 
     /** What the search found. */
     public enum Status {
@@ -139,6 +146,7 @@ public enum NativeLibrary {
             case CUDA, NVML -> UsualDirectories.ofDriver();
             case CUDART -> UsualDirectories.ofToolkit(System.getenv(), List.of("cuda_runtime", "cu13"));
             case NCCL -> UsualDirectories.ofToolkit(System.getenv(), List.of("nccl"));
+            case VERBS -> List.of();
         };
     }
 }

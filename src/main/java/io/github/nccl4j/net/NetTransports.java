@@ -1,6 +1,8 @@
 package io.github.nccl4j.net;
 
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.net.rdma.RdmaTransport;
+import io.github.nccl4j.net.rdma.RdmaTransport.Mode;
 import io.github.nccl4j.net.socket.SocketTransport;
 import io.github.nccl4j.spi.NetTransport;
 import java.util.ArrayList;
@@ -15,7 +17,10 @@ public final class NetTransports {
 
     /** Returns every transport, usable here or not. The built-in ones come first. */
     public static List<NetTransport> all() {
-        List<NetTransport> all = new ArrayList<>(List.of(new SocketTransport()));
+        List<NetTransport> all = new ArrayList<>(List.of(
+                new SocketTransport(),
+                new RdmaTransport(Mode.WRITE, System.getenv()),
+                new RdmaTransport(Mode.SEND, System.getenv())));
         try {
             ServiceLoader.load(NetTransport.class).forEach(all::add);
         } catch (ServiceConfigurationError e) {

@@ -51,7 +51,7 @@ public final class Proxy implements AutoCloseable {
     private volatile boolean standingBy;
     private volatile long lastMoveNanos = System.nanoTime();
 
-    /** The first edge that is still connecting, and the first that has not ended. */
+    /** The first edge that is still connecting, and the first that has not finished. */
     private final AtomicReference<@Nullable NetEdge> connecting;
 
     private final AtomicReference<@Nullable NetEdge> unfinished;
@@ -220,7 +220,7 @@ public final class Proxy implements AutoCloseable {
 
     private void run() {
         try {
-            while (!hasStopped() && !(closing.get() && unfinished.get() == null)) {
+            while (!hasStopped() && unfinished.get() != null) {
                 if (assisted && !closing.get()) {
                     standBy();
                 } else {
@@ -291,7 +291,7 @@ public final class Proxy implements AutoCloseable {
                     wakeExecutor.run();
                 }
                 firstConnecting = relay.state() == State.CONNECTING ? relay.edge() : firstConnecting;
-                firstUnfinished = relay.state() != State.ENDED ? relay.edge() : firstUnfinished;
+                firstUnfinished = relay.isFinished() ? firstUnfinished : relay.edge();
             } catch (IOException | RuntimeException e) {
                 fail(relay.edge(), e);
                 return true;

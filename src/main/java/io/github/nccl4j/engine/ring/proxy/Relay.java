@@ -58,6 +58,11 @@ final class Relay {
         return connection.state();
     }
 
+    /** An edge that its other end has closed still gets a last look, in case the executor has filled more. */
+    boolean isFinished() {
+        return finishing && state() == State.ENDED;
+    }
+
     int interestOps() {
         return connection.interestOps();
     }
@@ -66,6 +71,7 @@ final class Relay {
     boolean advance(boolean finish) throws IOException {
         if (state() == State.ENDED) {
             requireNothingOwed();
+            finishing = finish;
             return false;
         }
         boolean moved = false;
