@@ -37,6 +37,7 @@ public final class Member implements Health {
     private final AtomicLong operations = new AtomicLong();
 
     private final AtomicLong completed = new AtomicLong();
+    private final AtomicLong gathers = new AtomicLong();
 
     private volatile boolean departed;
     private boolean detached;
@@ -101,7 +102,27 @@ public final class Member implements Health {
 
     /** The rank will enqueue nothing more. What it has enqueued still runs. */
     public void depart() {
-        departed = true;
+        if (!departed) {
+            departed = true;
+            job.departed();
+        }
+    }
+
+    /** Counts a gather of the rank's mesh, and returns its number. */
+    long enterGather() {
+        return gathers.incrementAndGet();
+    }
+
+    Progress progress() {
+        return new Progress(rank, calls(), operations(), gathers.get());
+    }
+
+    Survey survey() {
+        return job.survey(any -> true);
+    }
+
+    boolean hasFailed() {
+        return job.latched() != null;
     }
 
     boolean hasDeparted() {
@@ -172,15 +193,20 @@ public final class Member implements Health {
         return latched != null && System.nanoTime() - latched.nanoTime() > nanos;
     }
 
-    /** Explains a wait that passed its deadline. The neighbour that it waited for is often only waiting too. */
+    /** Explains a wait that passed its deadline. The neighbour that it waited for is often only waiting too, so this asks ranks in other processes, which takes about a second if one does not answer. */
     public Failure timeout(String operation, long call, int neighbour, Duration limit) {
-        List<Integer> behind = job.ranks(member -> member.calls() < call);
+        String head = operation + " made no progress on rank " + rank + " for " + Waits.describe(limit) + ": ";
+        Survey survey = survey();
+        return survey.silence(head).orElseGet(() -> lag(survey, head, call, neighbour));
+    }
+
+    private Failure lag(Survey survey, String head, long call, int neighbour) {
+        List<Integer> behind = survey.ranks(other -> other.calls() < call);
         String cause = " not made this call";
         if (behind.isEmpty()) {
-            behind = job.ranks(member -> member.operations() < operations());
+            behind = survey.ranks(other -> other.operations() < operations());
             cause = " enqueued less than this rank, by calls or by graph launches";
         }
-        String head = operation + " made no progress on rank " + rank + " for " + Waits.describe(limit) + ": ";
         if (behind.isEmpty()) {
             return Failure.of(
                     Reason.TIMEOUT,
@@ -200,6 +226,8 @@ public final class Member implements Health {
 
     /** Explains a peer's header that differs from ours. */
     public Failure mismatch(String ours, int peer, String theirs) {
+        // The peer's data can overtake the news that it refused a call. A round trip lets that news arrive.
+        job.survey(other -> other == peer);
         Failure refusal = job.oneSidedRefusal();
         return refusal != null
                 ? refusal

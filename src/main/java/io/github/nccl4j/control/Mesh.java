@@ -42,15 +42,13 @@ public interface Mesh extends AutoCloseable {
      * Returns when all ranks have joined. They may start in any order, and may be threads of one process. With a
      * loopback rendezvous the rank listens on loopback only.
      */
-    @SuppressWarnings("DoNotCallSuggester")
     static Mesh join(Rendezvous rendezvous, int rank, int size, Duration timeout) {
-        throw new UnsupportedOperationException("not implemented yet");
+        return Arrival.join(rendezvous, rank, size, timeout, null);
     }
 
     /** Returns all ranks of a mesh in this process. They open no socket, except to {@link #connect} or {@link #grow}. */
-    @SuppressWarnings("DoNotCallSuggester")
     static List<Mesh> inProcess(int size, Duration timeout) {
-        throw new UnsupportedOperationException("not implemented yet");
+        return LocalMesh.create(size, timeout);
     }
 
     default int rank() {

@@ -1,8 +1,10 @@
 package io.github.nccl4j.control;
 
 import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.wire.Deadline;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
+import io.github.nccl4j.wire.Interfaces;
 import io.github.nccl4j.wire.Secret;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -45,18 +47,20 @@ public final class Rendezvous {
     }
 
     /** Opens a rendezvous on the interface that {@code NCCL_SOCKET_IFNAME}, or else NCCL's order of preference, picks. */
-    @SuppressWarnings("DoNotCallSuggester")
     public static Rendezvous open(Duration lifetime) {
-        throw new UnsupportedOperationException("not implemented yet");
+        return open(Interfaces.ofThisHost().preferred(), lifetime);
     }
 
     /**
      * Opens a rendezvous for one mesh, on a free port and with a fresh secret. This process need not be a rank, but must
      * live until all have joined. The port closes then, or when the lifetime passes before the first rank comes.
      */
-    @SuppressWarnings("DoNotCallSuggester")
     public static Rendezvous open(InetAddress address, Duration lifetime) {
-        throw new UnsupportedOperationException("not implemented yet");
+        Duration checked = Deadline.after(lifetime).limit();
+        Secret secret = Secret.fresh();
+        Reception reception = new Reception(new InetSocketAddress(address, 0), secret);
+        reception.expireAfter(checked);
+        return new Rendezvous(address.getHostAddress(), reception.address().getPort(), secret, false);
     }
 
     /** Returns the rendezvous with its secret in the clear. The length is odd, so never the 128 of libnccl's id. */

@@ -1,0 +1,206 @@
+package io.github.nccl4j.control;
+
+import io.github.nccl4j.wire.Dial;
+import io.github.nccl4j.wire.Link;
+import io.github.nccl4j.wire.Loop;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's control connections: always to its neighbours, and to other ranks once there is a need. Two ranks that call
+ * each other at once keep both links and each sends on its first. Used under the loop's lock.
+ */
+final class Links {
+    static final String PURPOSE = "control";
+
+    /** What the links report. */
+    interface Inbox {
+        /** Returns what a peer must be told first on a new link, since it may have missed it. */
+        List<Message> greeting();
+
+        void received(int peer, Message message) throws ProtocolException;
+
+        /** The last link to the peer has ended, or its port is closed. */
+        void lost(int peer, String how);
+    }
+
+    private final Loop loop;
+    private final Badge badge;
+    private final Inbox inbox;
+    private final Map<Integer, InetSocketAddress> addresses = new HashMap<>();
+    private final Map<Integer, Peer> peers = new HashMap<>();
+    private boolean closed;
+
+    Links(Loop loop, Badge badge, Inbox inbox) {
+        this.loop = loop;
+        this.badge = badge;
+        this.inbox = inbox;
+    }
+
+    void learn(int rank, InetSocketAddress address) {
+        addresses.put(rank, address);
+    }
+
+    /** Returns whether the rank's address is known, as all are once the mesh is made. */
+    boolean knows(int rank) {
+        return addresses.containsKey(rank);
+    }
+
+    InetSocketAddress address(int rank) {
+        return Objects.requireNonNull(addresses.get(rank));
+    }
+
+    private Peer peer(int rank) {
+        return peers.computeIfAbsent(rank, Peer::new);
+    }
+
+    /** Calls the rank, unless that is done, under way or pointless. */
+    void open(int rank) {
+        Peer peer = peer(rank);
+        if (!closed && peer.open.isEmpty() && peer.dial == null && !peer.left && knows(rank)) {
+            peer.dial = Dial.start(loop, address(rank), badge.hello(PURPOSE, rank), badge.secret(), peer);
+        }
+    }
+
+    /** Takes a link that the rank has opened. */
+    void admitted(int rank, Link link) {
+        peer(rank).add(link);
+    }
+
+    /** Sends now, or when there is a link. */
+    void send(int rank, Message message) {
+        peer(rank).send(Messages.encode(message));
+    }
+
+    /** Sends to every rank that is linked now. Later links get the {@linkplain Inbox#greeting greeting} instead. */
+    void broadcast(Message message) {
+        byte[] body = Messages.encode(message);
+        peers.values().stream().filter(peer -> !peer.open.isEmpty()).forEach(peer -> peer.send(body));
+    }
+
+    /** Returns whether all that was sent to the rank is on its way, or never can be. */
+    boolean isFlushed(int rank) {
+        Peer peer = peer(rank);
+        return peer.unsent.isEmpty() && peer.open.stream().allMatch(Link::isFlushed);
+    }
+
+    /** Returns whether the rank has closed its mesh or died, and all that it sent has been read. Silence is not enough. */
+    boolean isGone(int rank) {
+        Peer peer = peers.get(rank);
+        return peer != null && peer.left && peer.open.isEmpty();
+    }
+
+    /** Like {@link #isGone}, and makes sure that a later answer is up to date. */
+    boolean probe(int rank) {
+        if (rank != badge.rank()) {
+            open(rank);
+        }
+        return isGone(rank);
+    }
+
+    long bytesSent() {
+        return all().mapToLong(Link::bytesSent).sum();
+    }
+
+    private Stream<Link> all() {
+        return peers.values().stream().flatMap(peer -> peer.open.stream());
+    }
+
+    /** Says these last words on every link, and starts to close it. */
+    void close(List<byte[]> farewell) {
+        closed = true;
+        peers.values().forEach(Peer::hangUp);
+        all().forEach(link -> part(link, farewell));
+    }
+
+    static void part(Link link, List<byte[]> farewell) {
+        farewell.forEach(link::send);
+        link.finish();
+    }
+
+    boolean areClosed() {
+        return all().noneMatch(Link::isOpen);
+    }
+
+    private final class Peer implements Dial.Observer {
+        private final int rank;
+        private final List<Link> open = new ArrayList<>();
+        private final List<byte[]> unsent = new ArrayList<>();
+        private @Nullable Dial dial;
+        private boolean left;
+
+        Peer(int rank) {
+            this.rank = rank;
+        }
+
+        void send(byte[] body) {
+            if (!open.isEmpty()) {
+                open.getFirst().send(body);
+            } else if (!left) {
+                unsent.add(body);
+            }
+        }
+
+        void hangUp() {
+            if (dial != null) {
+                dial.cancel();
+                dial = null;
+            }
+        }
+
+        void add(Link link) {
+            open.add(link);
+            link.listen(new Link.Receiver() {
+                @Override
+                public void received(byte[] body) throws ProtocolException {
+                    Message message = Messages.decode(body, badge.size());
+                    left |= message instanceof Message.Closed;
+                    inbox.received(rank, message);
+                }
+
+                @Override
+                public void ended(IOException why) {
+                    open.remove(link);
+                    if (open.isEmpty()) {
+                        inbox.lost(
+                                rank,
+                                why instanceof ProtocolException
+                                        ? "it sent " + why.getMessage()
+                                        : "its connection ended");
+                    }
+                }
+            });
+            inbox.greeting().forEach(message -> link.send(Messages.encode(message)));
+            unsent.forEach(link::send);
+            unsent.clear();
+        }
+
+        @Override
+        public void connected(Link link) {
+            dial = null;
+            add(link);
+        }
+
+        @Override
+        public boolean retries(Dial.Setback setback, String detail) {
+            if (setback != Dial.Setback.REFUSED) {
+                return true;
+            }
+            dial = null;
+            left = true;
+            unsent.clear();
+            if (open.isEmpty()) {
+                inbox.lost(rank, "its host refused the connection");
+            }
+            return false;
+        }
+    }
+}

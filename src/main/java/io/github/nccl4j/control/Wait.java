@@ -1,0 +1,50 @@
+package io.github.nccl4j.control;
+
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.text.Text;
+import io.github.nccl4j.wire.Deadline;
+import io.github.nccl4j.wire.StateLock;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+
+/** One call's waits for other ranks. They share a deadline, and end at the job's failure or an interrupt. */
+record Wait(StateLock lock, Member member, String what, Deadline deadline) {
+    /** Returns whether the condition came true before the deadline. The caller must not hold a loop's lock. */
+    boolean until(BooleanSupplier done) {
+        lock.await(() -> done.getAsBoolean() || member.hasFailed(), deadline);
+        if (lock.get(done::getAsBoolean)) {
+            return true;
+        }
+        member.checkLatch();
+        if (Thread.currentThread().isInterrupted()) {
+            throw member.fail(
+                    Failure.of(Reason.ABORTED, member.rank(), "rank " + member.rank() + " was interrupted in " + what));
+        }
+        return false;
+    }
+
+    /** Fails the job, because a rank that this call needs has left. */
+    CommunicationException abandonedBy(int peer) {
+        return member.fail(Failure.of(
+                Reason.ABORTED,
+                peer,
+                "rank " + peer + " has closed its communicator or died, but rank " + member.rank() + " needs it for "
+                        + what + "; every rank must make the same calls"));
+    }
+
+    /** Fails the job at the deadline. It blames ranks that do not answer, or else those that the caller suspects. */
+    CommunicationException expired(Function<Survey, List<Integer>> suspects) {
+        String head = what + " did not finish on rank " + member.rank() + " within " + deadline + ": ";
+        Survey survey = member.survey();
+        List<Integer> behind = suspects.apply(survey);
+        return member.fail(survey.silence(head)
+                .orElse(new Failure(
+                        Reason.TIMEOUT,
+                        behind,
+                        head + "it waited for " + Text.ranks(behind)
+                                + ". Every rank must make the same calls; if a rank is only slow, raise Config's timeout",
+                        null)));
+    }
+}

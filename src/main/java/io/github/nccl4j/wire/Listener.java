@@ -1,0 +1,179 @@
+package io.github.nccl4j.wire;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.net.StandardSocketOptions;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.LinkedHashSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A port that passes on only connections whose callers have proved that they know the secret. */
+public final class Listener {
+    /** Beyond this many unfinished handshakes the oldest is dropped. A rank that was dropped calls again. */
+    static final int MAX_STRANGERS = 256;
+
+    private static final Duration HANDSHAKE_LIMIT = Duration.ofSeconds(30);
+    private static final Duration SWEEP_PERIOD = Duration.ofSeconds(5);
+    private static final Duration ACCEPT_PAUSE = Duration.ofMillis(100);
+    private static final int BACKLOG = 4096;
+    private static final int ACCEPTS_PER_TURN = 16;
+
+    /** Decides who may come in, and takes them. */
+    public interface Gate {
+        /** Returns null if nobody here expects this call, or not yet. */
+        @Nullable
+        Secret secretFor(Hello hello);
+
+        void admitted(Hello hello, Link link);
+
+        /** Notes a caller that looked like a rank. It is unauthenticated, so good for a hint in a message and no more. */
+        default void turnedAway(String who) {}
+    }
+
+    private final Loop loop;
+    private final ServerSocketChannel channel;
+    private final SelectionKey key;
+    private final InetSocketAddress address;
+    private final Gate gate;
+    private final LinkedHashSet<Stranger> strangers = new LinkedHashSet<>();
+    private boolean sweeping;
+
+    private Listener(Loop loop, ServerSocketChannel channel, Gate gate) throws IOException {
+        this.loop = loop;
+        this.channel = channel;
+        this.gate = gate;
+        this.address = (InetSocketAddress) channel.getLocalAddress();
+        this.key = loop.watch(channel, SelectionKey.OP_ACCEPT, this::accept);
+    }
+
+    /** Listens on this address alone. Port 0 picks a free one. */
+    public static Listener open(Loop loop, InetSocketAddress address, Gate gate) throws IOException {
+        ServerSocketChannel channel = ServerSocketChannel.open(Sockets.family(address.getAddress()));
+        try {
+            channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
+            return new Listener(loop, channel.bind(address, BACKLOG), gate);
+        } catch (IOException | RuntimeException e) {
+            Sockets.close(channel);
+            throw e;
+        }
+    }
+
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    public void close() {
+        loop.discard(channel);
+        List.copyOf(strangers).forEach(Stranger::drop);
+    }
+
+    private void accept() {
+        try {
+            for (int turn = 0; turn < ACCEPTS_PER_TURN; turn++) {
+                SocketChannel accepted = channel.accept();
+                if (accepted == null) {
+                    return;
+                }
+                greet(accepted);
+            }
+        } catch (IOException e) {
+            // Out of descriptors, most likely. The port stays ready, so trying again at once would spin.
+            gate.turnedAway("a connection could not be accepted: " + e.getMessage());
+            key.interestOps(0);
+            loop.after(ACCEPT_PAUSE, () -> {
+                if (key.isValid()) {
+                    key.interestOps(SelectionKey.OP_ACCEPT);
+                }
+            });
+        }
+    }
+
+    private void greet(SocketChannel accepted) {
+        try {
+            Stranger stranger = new Stranger(new Link(loop, accepted));
+            stranger.link.shakeHands(stranger);
+            strangers.add(stranger);
+        } catch (IOException e) {
+            loop.discard(accepted);
+        }
+        if (strangers.size() > MAX_STRANGERS) {
+            strangers.getFirst().drop();
+        }
+        if (!sweeping) {
+            sweep();
+        }
+    }
+
+    private void sweep() {
+        while (!strangers.isEmpty() && strangers.getFirst().deadline.hasPassed()) {
+            strangers.getFirst().drop();
+        }
+        sweeping = !strangers.isEmpty();
+        if (sweeping) {
+            loop.after(SWEEP_PERIOD, this::sweep);
+        }
+    }
+
+    /** The listener's side of one handshake. */
+    private final class Stranger implements Link.Receiver {
+        private final Link link;
+        private final Deadline deadline = Deadline.after(HANDSHAKE_LIMIT);
+        private @Nullable Hello hello;
+        private @Nullable Handshake handshake;
+
+        Stranger(Link link) {
+            this.link = link;
+        }
+
+        @Override
+        public void received(byte[] body) throws ProtocolException {
+            if (hello == null || handshake == null) {
+                challenge(new Decoder(body));
+            } else if (handshake.accepts(Handshake.Role.CALLER, body)) {
+                strangers.remove(this);
+                link.send(handshake.proof(Handshake.Role.LISTENER));
+                gate.admitted(hello, link);
+            } else {
+                gate.turnedAway("a caller that claimed to be rank " + hello.from() + " had another secret");
+                deny();
+            }
+        }
+
+        private void challenge(Decoder in) throws ProtocolException {
+            hello = Hello.read(in);
+            byte[] theirs = in.end(in.raw(Secret.BYTES));
+            Secret secret = gate.secretFor(hello);
+            if (secret == null) {
+                deny();
+                return;
+            }
+            byte[] ours = Secret.nonce();
+            handshake = new Handshake(secret, hello, theirs, ours);
+            link.send(ours);
+        }
+
+        @Override
+        public void ended(IOException why) {
+            strangers.remove(this);
+            if (why instanceof Frames.OtherVersionException) {
+                gate.turnedAway("a caller " + why.getMessage());
+                deny(); // the frame's header tells the caller our version
+            }
+        }
+
+        private void deny() {
+            link.send(new byte[0]);
+            drop();
+        }
+
+        void drop() {
+            strangers.remove(this);
+            link.close();
+        }
+    }
+}

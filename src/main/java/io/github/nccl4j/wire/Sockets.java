@@ -1,0 +1,26 @@
+package io.github.nccl4j.wire;
+
+import java.io.IOException;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.ProtocolFamily;
+import java.net.StandardProtocolFamily;
+import java.nio.channels.Channel;
+
+/** Small chores on sockets. */
+public final class Sockets {
+    private Sockets() {}
+
+    /** An IPv4 address gets an IPv4 socket, so that it shows as such to the system's tools. */
+    static ProtocolFamily family(InetAddress address) {
+        return address instanceof Inet4Address ? StandardProtocolFamily.INET : StandardProtocolFamily.INET6;
+    }
+
+    public static void close(Channel channel) {
+        try {
+            channel.close();
+        } catch (IOException e) {
+            System.getLogger("io.github.nccl4j").log(System.Logger.Level.DEBUG, "a socket did not close cleanly", e);
+        }
+    }
+}
