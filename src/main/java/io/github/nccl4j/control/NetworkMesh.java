@@ -192,8 +192,8 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
     }
 
     Loop loop() {
- return loop;
- }
+        return loop;
+    }
 
     /** Returns what this rank has sent on the control links that it now has. */
     long bytesSent() {

@@ -88,7 +88,9 @@ public final class Loop extends StateLock implements AutoCloseable {
             } finally {
                 closed = true;
                 // A cancelled key may be that of a channel which has a new owner.
- run(() -> selector.keys().stream().filter(SelectionKey::isValid).forEach(key -> Sockets.close(key.channel())));
+                run(() -> selector.keys().stream()
+                        .filter(SelectionKey::isValid)
+                        .forEach(key -> Sockets.close(key.channel())));
             }
         } catch (IOException e) {
             log(e);

@@ -1,0 +1,131 @@
+package io.github.nccl4j.control;
+
+import static io.github.nccl4j.control.Ranks.LONG;
+import static io.github.nccl4j.control.Ranks.assertWhole;
+import static io.github.nccl4j.control.Ranks.failure;
+import static io.github.nccl4j.control.Ranks.fixed;
+import static io.github.nccl4j.control.Ranks.freePort;
+import static io.github.nccl4j.control.Ranks.pick;
+import static io.github.nccl4j.control.Ranks.start;
+import static io.github.nccl4j.control.Ranks.startEach;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.nccl4j.testing.Eventually;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class NetworkMeshTest extends MeshContract {
+    @Override
+    List<Mesh> create(int size, Duration timeout) {
+        return ranks.join(Ranks.open(), size, timeout);
+    }
+
+    /** Closes the rank's sockets without a word, as the death of its process would. */
+    private static void crash(Mesh mesh) {
+        ((NetworkMesh) mesh).loop().close();
+    }
+
+    @Test
+    void ranksThatStayHearOfEachOthersLossAfterAllBetweenThemHaveClosed() {
+        List<Mesh> meshes = create(12);
+        meshes.stream().filter(mesh -> mesh.rank() % 6 != 0).forEach(Mesh::close);
+        long sent = ((NetworkMesh) meshes.get(0)).bytesSent();
+        assertThat(sent).as("ranks 0 and 6 are no neighbours").isZero();
+        Eventually.await("a link between them", LONG, () -> ((NetworkMesh) meshes.get(0)).bytesSent() > 0);
+        Eventually.pause(Duration.ofMillis(500));
+        meshes.get(0).member().check();
+        crash(meshes.get(6));
+        assertThat(failure(meshes.get(0))).hasMessageContaining("rank 6 was lost");
+    }
+
+    @Test
+    void aLeaderThatFallsSilentIsReplacedAndLearnsThatItWasLeftOut() {
+        List<Mesh> meshes = create(4);
+        Future<?> first = start(() -> meshes.get(0).shrink(Set.of(), Duration.ofSeconds(1)));
+        Eventually.pause(Duration.ofMillis(300));
+        // The rank does nothing while this thread holds its lock.
+        ((NetworkMesh) meshes.get(0)).loop().run(() -> shrink(pick(meshes, 1, 2, 3), Set.of(), SHORT));
+        assertThat(failure(first)).hasMessageMatching(".*(was left out|may be alive).*");
+        assertThat(failure(start(() -> meshes.get(0).shrink(Set.of(), LONG)))).hasMessageContaining("was left out");
+    }
+
+    @Test
+    void survivorsAgreeWheneverOtherRanksDieDuringTheShrink() {
+        Random random = new Random(20);
+        for (int round = 0; round < 25; round++) {
+            List<Mesh> meshes = create(6);
+            List<Mesh> shuffled = new ArrayList<>(meshes);
+            Collections.shuffle(shuffled.subList(round % 2, 6), random); // every other round the first leader dies
+            List<Mesh> victims = shuffled.subList(0, 2);
+            List<Mesh> survivors =
+                    meshes.stream().filter(mesh -> !victims.contains(mesh)).toList();
+            List<Future<Mesh.Shrunk>> calls = startEach(survivors, mesh -> ranks.keep(mesh.shrink(Set.of(), LONG)));
+            List<Thread> doomed =
+                    victims.stream().map(this::shrinkUntilInterrupted).toList();
+            for (Mesh victim : victims) {
+                LockSupport.parkNanos(random.nextInt(1 << random.nextInt(16, 25)));
+                crash(victim);
+            }
+            List<Mesh.Shrunk> results = calls.stream().map(Ranks::result).toList();
+            List<Integer> agreed = results.getFirst().oldRanks();
+            assertThat(results).map(Mesh.Shrunk::oldRanks).containsOnly(agreed);
+            assertThat(agreed).containsAll(survivors.stream().map(Mesh::rank).toList());
+            List<Mesh> next = results.stream().map(Mesh.Shrunk::mesh).toList();
+            if (agreed.size() > survivors.size()) {
+                next.forEach(mesh -> assertThat(failure(mesh)).hasMessageContaining("was lost"));
+                shrink(next, Set.of(), LONG).forEach(shrunk -> shrunk.mesh().close());
+            } else {
+                assertWhole(next);
+            }
+            doomed.forEach(Thread::interrupt);
+            Eventually.await(
+                    "the dead ranks' threads", LONG, () -> doomed.stream().noneMatch(Thread::isAlive));
+            Stream.concat(next.stream(), meshes.stream()).forEach(Mesh::close);
+        }
+    }
+
+    private Thread shrinkUntilInterrupted(Mesh mesh) {
+        return Thread.ofPlatform().daemon().start(new FutureTask<>(() -> ranks.keep(mesh.shrink(Set.of(), LONG))));
+    }
+
+    @Test
+    void settingUp256RanksCostsEachNoMoreThanInProportion() {
+        Cost small = costOf(32);
+        Cost large = costOf(256);
+        assertThat(large.threadsPerRank()).isEqualTo(1);
+        assertThat(large.socketsPerRank())
+                .as("a port, and two links for each stride")
+                .isLessThanOrEqualTo(1 + 2 * 8);
+        assertThat(large.mostBytesSent()).isPositive().isLessThanOrEqualTo(8 * small.mostBytesSent());
+    }
+
+    private record Cost(double threadsPerRank, double socketsPerRank, long mostBytesSent) {}
+
+    private Cost costOf(int size) {
+        long threads = Ranks.threads();
+        Set<String> sockets = Ranks.sockets();
+        List<Mesh> meshes = ranks.join(fixed(freePort(), "scale"), size, LONG);
+        Cost cost = new Cost(
+                (Ranks.threads() - threads) / (double) size,
+                Ranks.sockets().stream()
+                                .filter(socket -> !sockets.contains(socket))
+                                .count()
+                        / (double) size,
+                meshes.stream()
+                        .mapToLong(mesh -> ((NetworkMesh) mesh).bytesSent())
+                        .max()
+                        .orElseThrow());
+        assertWhole(meshes);
+        meshes.forEach(Mesh::close);
+        return cost;
+    }
+}
