@@ -1,6 +1,7 @@
 package io.github.nccl4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
@@ -125,6 +126,7 @@ public abstract class CallFormsContract {
 
     @Test
     void thousandsOfCallsMayBeEnqueuedWithoutAWait() {
+        assumeTrue(!fixture().isTimeSliced(), "would take minutes");
         fixture().run(2, comm -> {
             try (Buffer one = comm.allocate(DataType.UINT64, 1);
                     Stream stream = comm.newStream()) {

@@ -35,6 +35,14 @@ class DeviceRingTest {
     }
 
     @Nested
+    class Groups extends GroupContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
     class Threads extends ThreadsContract {
         @Override
         protected Fixture fixture() {

@@ -3,6 +3,7 @@ package io.github.nccl4j.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
@@ -41,6 +42,7 @@ public abstract class FailureContract {
 
     @Test
     void aRankThatNeverCallsIsNamedToTheOthers() {
+        assumeTrue(fixture().isRing(), "libnccl does not compare the ranks' calls");
         try (LocalRanks ranks = fixture().open(4, Duration.ofSeconds(1))) {
             List<Prepared> cases = ranks.stream().map(SUM::prepare).toList();
             List<Request> requests = List.of(0, 1, 3).stream()
@@ -60,6 +62,7 @@ public abstract class FailureContract {
 
     @Test
     void ranksThatDisagreeAllGetAnErrorThatShowsBothSides() {
+        assumeTrue(fixture().isRing(), "libnccl does not compare the ranks' calls");
         disagree(Case.sum(1001, 1), "allReduce SUM of 1,001 FLOAT32");
         disagree(Case.sum(0, 1), "allReduce SUM of 0 FLOAT32");
         disagree(Case.sum(300_000, 1), "allReduce SUM of 300,000 FLOAT32");
@@ -80,12 +83,14 @@ public abstract class FailureContract {
 
     @Test
     void aRefusalOnOneRankFailsTheOthersThoughItNeverCallsAgain() {
+        assumeTrue(!fixture().isTimeSliced(), "needs all ranks in one process");
         refuseOnRankOne(
                 comm -> Eventually.await("the failure", () -> comm.asyncError().isPresent()));
     }
 
     @Test
     void theCallAfterARefusalDoesNotPairWithTheOthersEarlierCall() {
+        assumeTrue(fixture().isRing(), "libnccl does not compare the ranks' calls");
         refuseOnRankOne(comm -> failure(() -> SUM.run(comm), Reason.MISMATCH));
     }
 
@@ -191,6 +196,7 @@ public abstract class FailureContract {
 
     @Test
     void aBodyThatThrowsOnOneRankEndsTheOthersAndIsRethrown() {
+        assumeTrue(!fixture().isTimeSliced(), "needs all ranks in one process");
         assertThatThrownBy(() -> fixture().run(3, comm -> {
                     if (comm.rank() == 1) {
                         throw new ArithmeticException("bad batch");

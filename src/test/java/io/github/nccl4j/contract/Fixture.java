@@ -29,6 +29,19 @@ public interface Fixture {
 
     LocalRanks open(int ranks, Duration timeout);
 
+    /** Returns whether this is the ring engine, which compares the ranks' calls and never waits for a peer in one. */
+    default boolean isRing() {
+        return true;
+    }
+
+    /** Returns whether the ranks are processes that take turns on one GPU, so that a call takes milliseconds. */
+    default boolean isTimeSliced() {
+        return false;
+    }
+
+    /** Skips the test if the engine is a libnccl older than this. */
+    default void assumeVersion(int code) {}
+
     default LocalRanks open(int ranks) {
         return open(ranks, PATIENT);
     }

@@ -33,6 +33,14 @@ class HostRingTest {
     }
 
     @Nested
+    class Groups extends GroupContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
     class Threads extends ThreadsContract {
         @Override
         protected Fixture fixture() {

@@ -1,6 +1,7 @@
 package io.github.nccl4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
@@ -71,6 +72,7 @@ public abstract class ThreadsContract {
 
     @Test
     void memoryStreamsAndCommunicatorsComeAndGoWhileAPeerWaits() {
+        assumeTrue(fixture().isRing(), "libnccl may wait for running kernels as it makes a communicator");
         try (LocalRanks ranks = fixture().open(2);
                 Prepared early = Case.sum(1000, 1).prepare(ranks.get(0))) {
             Request waiting = ranks.get(0).start(early.operation());

@@ -132,7 +132,7 @@ final class Children implements Regrouper {
                         failure.reason(),
                         failure.ranks(),
                         operation + " on rank " + parent.rank() + ": the failed communicator had to be aborted, because"
-                                + " libnccl is older than 2.28.7 or was in the middle of a call; make a new one from a"
+                                + " libnccl is older than 2.28.7, was in a call or could not revoke it; make a new one from a"
                                 + " new id. The failure: " + failure.getMessage(),
                         failure);
             }
@@ -141,7 +141,7 @@ final class Children implements Regrouper {
             Waits.until(task::isDone, "libnccl", parent.timeout(), 0);
             task.rethrow();
         } catch (WaitException e) {
-            handle.stop();
+            handle.stopAgain();
             throw parent.sentry()
                     .gaveUp(operation, Thread.currentThread().isInterrupted())
                     .toException();

@@ -208,6 +208,13 @@ final class Handle implements Reclaimer.Activity {
 
     /** Stops kernels and blocked calls, soon. Never blocks. A borrowed communicator is its owner's to stop. */
     synchronized void stop() {
+        if (!failed) {
+            stopAgain();
+        }
+    }
+
+    /** Like {@link #stop}, and aborts a communicator that has been revoked. */
+    synchronized void stopAgain() {
         failed = true;
         if (!owned || state == State.STOPPING || state == State.GONE) {
             return;

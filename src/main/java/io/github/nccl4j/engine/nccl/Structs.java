@@ -62,13 +62,18 @@ final class Structs {
 
     /** Throws if the loaded library would ignore a setting. */
     static MemorySegment config(Config config) {
-        Map<String, Object> fields = new HashMap<>(config.ncclFields());
+        Map<String, Object> fields = config.ncclFields();
         fields.keySet()
                 .forEach(field ->
                         Nccl.requireVersion("the setting " + field, Objects.requireNonNull(CONFIG_SINCE.get(field))));
         if (fields.get("CTAPolicy") == CtaPolicy.ZERO) {
             Nccl.requireVersion("CtaPolicy.ZERO", ZERO_CTA_SINCE);
         }
+        return unchecked(config);
+    }
+
+    static MemorySegment unchecked(Config config) {
+        Map<String, Object> fields = new HashMap<>(config.ncclFields());
         if (fields.containsKey("minCTAs")) {
             // libnccl compares the bounds before it replaces an unset one, and later cuts this to its own limit.
             fields.putIfAbsent("maxCTAs", Integer.MAX_VALUE);
