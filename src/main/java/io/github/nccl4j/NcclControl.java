@@ -38,7 +38,7 @@ public final class NcclControl {
 
     /**
      * Waits for the GPU to be idle, and gives back the memory that libnccl can do without. Every rank calls. Until {@link
-     * #resume}, calls are refused, and launching a graph that holds this communicator's operations faults the GPU.
+     * #resume}, calls and launches of its graphs are refused.
      */
     public void suspend() {
         Lifecycle.suspend(comm);

@@ -26,6 +26,7 @@ public final class Lane extends Shared {
     private final ReentrantLock lock = new ReentrantLock();
     private final Runnable teardown;
     private volatile boolean closed;
+    private volatile boolean suspended;
 
     // Where the latest operation went, and its ticket or a lower one. Written under the lock; Progress reads them.
     volatile @Nullable WorkQueue last;
@@ -51,6 +52,15 @@ public final class Lane extends Shared {
 
     public void markClosed() {
         closed = true;
+    }
+
+    public boolean isSuspended() {
+        return suspended;
+    }
+
+    /** While the engine's memory is unmapped, a graph's replay is refused. Call with the lock held. */
+    public void setSuspended(boolean suspended) {
+        this.suspended = suspended;
     }
 
     /** Opens the queue for one operation, ordered after the lane's earlier ones. End with {@link CudaQueue#end}. */
@@ -91,6 +101,9 @@ public final class Lane extends Shared {
     }
 
     void moveTo(WorkQueue queue) {
+        if (suspended) {
+            throw new IllegalStateException("the work is of a communicator that is suspended; resume it first");
+        }
         WorkQueue earlier = last;
         if (!queue.equals(earlier)) {
             if (earlier != null) {

@@ -11,12 +11,15 @@ import io.github.nccl4j.Group;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.UniqueId;
 import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.cuda.Graph;
+import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.CtaPolicy;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.Recv;
+import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Send;
 import io.github.nccl4j.testing.RealLibnccl;
 import java.util.Collections;
@@ -167,13 +170,17 @@ abstract class LibncclLifetime {
     void aSuspendedCommunicatorRefusesCallsUntilItResumes() {
         RANKS.assumeVersion(22_907);
         RANKS.run(2, comm -> {
-            assertSum(comm, 1, 2);
-            RANKS.exchange(comm, "");
-            comm.nccl().suspend();
-            assertThatThrownBy(() -> assertSum(comm, 1, 2))
-                    .isInstanceOf(IllegalStateException.class)
-                    .hasMessageContaining("suspended");
-            comm.nccl().resume();
+            try (Buffer buffer = Longs.of(comm, 1);
+                    Stream stream = comm.newStream();
+                    Graph graph = stream.capture(() -> comm.allReduce(buffer, buffer, ReduceOp.SUM, stream))) {
+                assertSum(comm, 1, 2);
+                RANKS.exchange(comm, "");
+                comm.nccl().suspend();
+                assertThatThrownBy(() -> comm.allReduce(buffer, buffer, ReduceOp.SUM))
+                        .hasMessageContaining("suspended");
+                assertThatThrownBy(() -> graph.launch(stream)).hasMessageContaining("suspended");
+                comm.nccl().resume();
+            }
             RANKS.exchange(comm, "");
             assertSum(comm, 2, 4);
         });

@@ -37,7 +37,7 @@ public final class Lifecycle {
         Nccl.require("ncclCommSuspend", SUSPEND_SINCE);
         locked(comm, () -> {
             callOrFail(comm, "ncclCommSuspend", handle -> NcclH.ncclCommSuspend(handle, NcclH.NCCL_SUSPEND_MEM()));
-            comm.suspended = true;
+            comm.lane().setSuspended(true);
         });
     }
 
@@ -45,11 +45,11 @@ public final class Lifecycle {
         Nccl.require("ncclCommResume", SUSPEND_SINCE);
         locked(comm, () -> {
             comm.requireOpen();
-            if (!comm.suspended) {
+            if (!comm.lane().isSuspended()) {
                 throw new IllegalStateException(
                         "resume on rank " + comm.rank() + ": the communicator is not suspended");
             }
-            comm.suspended = false;
+            comm.lane().setSuspended(false);
             callOrFail(comm, "ncclCommResume", NcclH::ncclCommResume);
         });
     }

@@ -36,9 +36,6 @@ public final class NcclComm {
     private final Lane lane;
     private final Sentry sentry;
 
-    /** Its device memory is unmapped, so a kernel would fault. Guarded by the lane's lock. */
-    boolean suspended;
-
     /** Oldest first. Guarded by itself. */
     private final List<Owned> resources = new ArrayList<>();
 
@@ -112,7 +109,7 @@ public final class NcclComm {
     }
 
     void requireAwake(String operation) {
-        if (suspended) {
+        if (lane.isSuspended()) {
             throw new IllegalStateException(
                     operation + " on rank " + rank() + ": the communicator is suspended; resume it first");
         }
@@ -242,11 +239,11 @@ public final class NcclComm {
     }
 
     void releaseWhenIdle(Owned owned) {
-        // An idle moment holds the gate. What a failed communicator has stays until that is freed.
+        // An idle moment holds the gate. What a failed or suspended communicator has stays until that is freed.
         context().reclaimer().whenIdle(() -> {
             boolean due;
             synchronized (resources) {
-                due = handle.isLive() && resources.remove(owned);
+                due = handle.isLive() && !lane.isSuspended() && resources.remove(owned);
             }
             if (due) {
                 handBack(owned);
