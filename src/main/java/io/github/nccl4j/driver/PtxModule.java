@@ -5,15 +5,18 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.error.CudaException;
+import io.github.nccl4j.sync.Shared;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** PTX that the driver has compiled for one device. Loading can wait for the kernels that are running there. */
-public final class PtxModule {
+public final class PtxModule extends Shared {
     private static final int LOG_BYTES = 8192;
 
     private final Context context;
     private final MemorySegment handle;
+    private final AtomicBoolean closed = new AtomicBoolean();
 
     private PtxModule(Context context, MemorySegment handle) {
         this.context = context;
@@ -53,5 +56,27 @@ public final class PtxModule {
                 "cuOccupancyMaxActiveBlocksPerMultiprocessor",
                 out -> context.call(
                         () -> CudaH.cuOccupancyMaxActiveBlocksPerMultiprocessor(out, function, threads, 0)));
+    }
+
+    public void requireOpen() {
+        if (closed.get()) {
+            throw new IllegalStateException(this + " is closed; load it again");
+        }
+    }
+
+    public void close() {
+        if (closed.compareAndSet(false, true)) {
+            release();
+        }
+    }
+
+    @Override
+    protected void dispose() {
+        context.reclaimer().whenIdle(() -> context.runQuietly("cuModuleUnload", () -> CudaH.cuModuleUnload(handle)));
+    }
+
+    @Override
+    public String toString() {
+        return "the module";
     }
 }
