@@ -7,6 +7,7 @@ module io.github.nccl4j {
     exports io.github.nccl4j.error;
     exports io.github.nccl4j.model;
     exports io.github.nccl4j.spi;
+    exports io.github.nccl4j.resource;
     exports io.github.nccl4j.bindings.cuda;
     exports io.github.nccl4j.bindings.cudart;
     exports io.github.nccl4j.bindings.nccl;

@@ -8,6 +8,9 @@ import io.github.nccl4j.engine.Kind;
 import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.engine.nccl.NcclBackend;
 import io.github.nccl4j.engine.nccl.NcclComm;
+import io.github.nccl4j.engine.nccl.resource.NcclProperties;
+import io.github.nccl4j.engine.nccl.resource.NcclResources;
+import io.github.nccl4j.engine.nccl.resource.NcclTeams;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.AllGather;
@@ -29,11 +32,16 @@ import io.github.nccl4j.model.Request;
 import io.github.nccl4j.model.Result;
 import io.github.nccl4j.model.Scatter;
 import io.github.nccl4j.model.Send;
+import io.github.nccl4j.resource.CommProperties;
+import io.github.nccl4j.resource.Resources;
+import io.github.nccl4j.resource.Teams;
 import io.github.nccl4j.stream.WorkQueue;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,6 +85,7 @@ public final class Communicator implements AutoCloseable {
     private final AtomicBoolean claimed = new AtomicBoolean();
     private volatile @Nullable Rank state;
     private volatile boolean closed;
+    private final AtomicReference<@Nullable Resources> resources = new AtomicReference<>();
 
     Communicator(@Nullable Seat seat) {
         claimed.set(seat != null);
@@ -193,6 +202,22 @@ public final class Communicator implements AutoCloseable {
      */
     public NcclControl nccl() {
         return new NcclControl(libnccl("nccl()"));
+    }
+
+    /** Returns what libnccl says of this rank. Only a libnccl communicator has properties. */
+    public CommProperties properties() {
+        return NcclProperties.of(libnccl("properties()"));
+    }
+
+    /** Returns the teams that this rank is in. Only a libnccl communicator has teams. */
+    public Teams teams() {
+        return new NcclTeams(libnccl("teams()"));
+    }
+
+    /** Returns the maker of this rank's windows, custom reductions and the like. Only a libnccl communicator has one. */
+    public Resources resources() {
+        NcclComm comm = libnccl("resources()");
+        return Objects.requireNonNull(resources.updateAndGet(known -> known == null ? new NcclResources(comm) : known));
     }
 
     /** Allocates zeroed memory where this rank works. The caller closes it. */

@@ -34,6 +34,7 @@ class ArchitectureTest {
             ".topology",
             ".net",
             ".engine",
+            ".resource",
             ".engine.ring",
             ".engine.nccl",
             "",

@@ -1,0 +1,118 @@
+package io.github.nccl4j.engine.nccl.resource;
+
+import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.engine.nccl.NcclComm;
+import io.github.nccl4j.engine.nccl.Owned;
+import io.github.nccl4j.engine.nccl.Resource;
+import io.github.nccl4j.memory.Allocation;
+import java.lang.foreign.MemorySegment;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Makes a communicator's resources, and knows those that libnccl has not got back yet. */
+final class Inventory {
+    /** {@code close} ends the user's use of it at once. */
+    private record Item(Owned owned, Runnable close) {}
+
+    private final NcclComm comm;
+    private final SymmetricSpace space;
+
+    /** Oldest first. Guarded by itself. */
+    private final Map<Resource, Item> unreleased = new LinkedHashMap<>();
+
+    Inventory(NcclComm comm) {
+        this.comm = comm;
+        this.space = new SymmetricSpace(comm);
+    }
+
+    NcclComm comm() {
+        return comm;
+    }
+
+    /**
+     * Makes a resource, with no close of the communicator in between. Both calls get the {@code ncclComm_t}.
+     *
+     * @param memory what the resource refers to, and so keeps alive
+     */
+    Owned make(
+            String name,
+            @Nullable Allocation memory,
+            String operation,
+            ToIntFunction<MemorySegment> create,
+            ToIntFunction<MemorySegment> release) {
+        if (memory != null) {
+            memory.retain(); // Partner: free.
+        }
+        Runnable free = memory == null ? () -> {} : memory::release;
+        comm.lane().lock().lock();
+        try {
+            comm.call(operation, create);
+            return own(name, release, free, () -> {});
+        } catch (RuntimeException e) {
+            free.run();
+            throw e;
+        } finally {
+            comm.lane().lock().unlock();
+        }
+    }
+
+    /** Like {@link #make}, for a window or a device communicator, which all ranks make together. */
+    Owned makeSymmetric(
+            String name,
+            @Nullable Allocation memory,
+            String operation,
+            ToIntFunction<MemorySegment> create,
+            ToIntFunction<MemorySegment> release) {
+        space.settle();
+        Owned owned = make(name, memory, operation, create, release);
+        space.add(owned);
+        return owned;
+    }
+
+    /** Makes the communicator close the memory at its end. For the holder of the lane's lock. */
+    Owned own(Allocation memory) {
+        return own("the buffer", pointer -> NcclH.ncclSuccess(), memory::close, memory::close);
+    }
+
+    private Owned own(String name, ToIntFunction<MemorySegment> release, Runnable free, Runnable close) {
+        Resource resource = new Resource() {
+            @Override
+            public int release(MemorySegment pointer) {
+                return release.applyAsInt(pointer);
+            }
+
+            @Override
+            public void free() {
+                synchronized (unreleased) {
+                    Item item = unreleased.remove(this);
+                    if (item != null) {
+                        space.released(item.owned());
+                    }
+                }
+                free.run();
+            }
+        };
+        Owned owned = comm.own(name, resource);
+        synchronized (unreleased) {
+            unreleased.put(resource, new Item(owned, close));
+        }
+        return owned;
+    }
+
+    void closeAll() {
+        for (Item item : all()) {
+            item.close().run();
+            item.owned().close();
+        }
+    }
+
+    /** Returns them newest first. */
+    private List<Item> all() {
+        synchronized (unreleased) {
+            return List.copyOf(unreleased.values()).reversed();
+        }
+    }
+}
