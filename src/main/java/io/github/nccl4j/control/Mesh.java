@@ -97,7 +97,7 @@ public interface Mesh extends AutoCloseable {
      * ranks, or by exactly half with rank 0.
      *
      * @param exclude ranks that the caller knows will not carry on; may be empty. What any survivor names is left out.
-     * @param patience how long to wait for silent ranks
+     * @param patience how long to wait for silent ranks; those in other processes get at least 2 s
      * @throws CommunicationException if too few ranks are left, when the call may be tried again, or if the others have
      *     left this rank out
      */

@@ -155,15 +155,11 @@ class JoinTest {
 
     @Test
     void aRankThatLeavesWhileOthersWaitIsNamed() {
+        long threads = Ranks.threads();
         Future<Mesh> waiting = ranks.arrive(rendezvous, 0, 3, LONG);
         Future<Mesh> leaving = ranks.arrive(rendezvous, 1, 3, LONG);
-        Eventually.await(
-                "both ranks to listen",
-                LONG,
-                () -> Thread.getAllStackTraces().keySet().stream()
-                                .filter(thread -> thread.getName().equals("nccl4j-control"))
-                                .count()
-                        >= 2);
+        // The rendezvous has a thread, and each rank has two once it has reached the rendezvous.
+        Eventually.await("both ranks to arrive", LONG, () -> Ranks.threads() >= threads + 5);
         leaving.cancel(true);
         assertThat(failure(waiting)).hasMessageContaining("rank 1 was lost while it waited");
     }

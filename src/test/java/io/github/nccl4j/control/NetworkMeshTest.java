@@ -59,6 +59,17 @@ class NetworkMeshTest extends MeshContract {
     }
 
     @Test
+    void aRankThatHeardNothingOfAShrinkLearnsOfItFromAMeshThatIsClosed() {
+        List<Mesh> meshes = create(12);
+        meshes.stream().filter(mesh -> mesh.rank() % 6 != 0).forEach(NetworkMeshTest::crash);
+        shrink(pick(meshes, 0), Set.of(6), LONG);
+        meshes.get(0).close();
+        assertThat(failure(meshes.get(6))).hasMessageContaining("was lost");
+        assertThat(failure(start(() -> meshes.get(6).shrink(Set.of(), LONG))))
+                .hasMessageContaining("rank 6 was left out");
+    }
+
+    @Test
     void survivorsAgreeWheneverOtherRanksDieDuringTheShrink() {
         Random random = new Random(20);
         for (int round = 0; round < 25; round++) {
