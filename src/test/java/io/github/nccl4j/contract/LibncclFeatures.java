@@ -3,6 +3,7 @@ package io.github.nccl4j.contract;
 import static io.github.nccl4j.contract.Longs.assertHolds;
 import static io.github.nccl4j.contract.Longs.assertSum;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.sun.management.ThreadMXBean;
@@ -23,8 +24,11 @@ import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Gather;
 import io.github.nccl4j.model.Reduce;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.model.Request;
 import io.github.nccl4j.model.Scatter;
 import io.github.nccl4j.model.Signal;
+import io.github.nccl4j.model.WaitSignal;
+import io.github.nccl4j.resource.CustomReduction;
 import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.RealLibnccl;
@@ -32,6 +36,7 @@ import io.github.nccl4j.testing.Reference;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.BiConsumer;
 import org.junit.jupiter.api.Test;
@@ -150,6 +155,50 @@ abstract class LibncclFeatures {
         // Three blocks of 4,092 elements, and one element over, which old versions' kernel leaves out.
         int count = 3 * 4092 + 1;
         RANKS.run(1, Case.of(Case.Collective.ALL_REDUCE, DataType.FLOAT32, ReduceOp.AVG, count)::run);
+    }
+
+    @Test
+    void thePreMultipliedSumOfOneRankWritesTheLastElementToo() {
+        RANKS.run(1, comm -> {
+            float[] values = new float[3 * 4092 + 1];
+            Arrays.fill(values, 2);
+            try (Buffer buffer = comm.allocate(DataType.FLOAT32, values.length);
+                    CustomReduction tripled = comm.resources().preMultipliedSum(DataType.FLOAT32, 3)) {
+                buffer.copyFrom(values);
+                comm.allReduce(buffer, buffer, tripled);
+                buffer.copyTo(values);
+                assertThat(values).containsOnly(6);
+            }
+        });
+    }
+
+    @Test
+    void aWaitEndsWhenThePeerHasSignalledOftenEnough() {
+        RANKS.assumeVersion(22_907);
+        assumeTrue(!RANKS.isTimeSliced(), "libnccl has no one-sided operations over sockets");
+        boolean[] supported = new boolean[2];
+        RANKS.run(
+                2,
+                comm -> supported[comm.rank()] =
+                        comm.properties().hostRmaSupported().orElseThrow());
+        assumeTrue(supported[0], "libnccl has no one-sided operations here");
+        RANKS.run(2, comm -> {
+            int peer = 1 - comm.rank();
+            comm.run(new Signal(peer));
+            Request both = comm.rank() == 0 ? comm.start(new WaitSignal(List.of(new WaitSignal.From(1, 2)))) : null;
+            if (both != null) {
+                Eventually.pause(Duration.ofMillis(50));
+                assertThat(both.test()).as("the wait, after one signal of two").isFalse();
+            }
+            RANKS.exchange(comm, "");
+            if (both == null) {
+                comm.run(new Signal(0));
+                comm.run(new WaitSignal(0));
+            } else {
+                both.await();
+            }
+            assertThatThrownBy(() -> comm.run(new Signal(peer, 1, 0))).hasMessageContaining("no signal index 1");
+        });
     }
 
     @ParameterizedTest
