@@ -179,6 +179,10 @@
           <!-- Tests start child JVMs from java.class.path. -->
           <useManifestOnlyJar>false</useManifestOnlyJar>
           <argLine>--enable-native-access=ALL-UNNAMED ${argLine}</argLine>
+          <environmentVariables>
+            <!-- Tests listen on loopback only. -->
+            <NCCL_SOCKET_IFNAME>lo</NCCL_SOCKET_IFNAME>
+          </environmentVariables>
         </configuration>
       </plugin>
 

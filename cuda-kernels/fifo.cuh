@@ -12,7 +12,7 @@ __device__ inline uint64_t nanoTime() {
   return now;
 }
 
-// Why a block stops early. With NCCL4J_FAULT_NONE it was told to, and has nothing to report.
+// Why a block stops early. With NCCL4J_FAULT_NONE it was told to.
 struct Fault {
   uint32_t kind = NCCL4J_FAULT_NONE;
   int32_t peer = -1;
@@ -21,8 +21,10 @@ struct Fault {
 
 // Tells Java, and through the abort flag the rank's other blocks. The rank's first fault wins.
 __device__ inline void report(const Nccl4jLaunch& launch, const Nccl4jHeader& ours, const Fault& fault) {
-  if (fault.kind == NCCL4J_FAULT_NONE || atomicExch(reinterpret_cast<uint32_t*>(launch.faultClaim), 1)) return;
   auto* status = reinterpret_cast<Nccl4jStatus*>(launch.status);
+  volatile uint64_t& unfinished = status->unfinished;
+  if (unfinished == 0) unfinished = ours.call;
+  if (fault.kind == NCCL4J_FAULT_NONE || atomicExch(reinterpret_cast<uint32_t*>(launch.faultClaim), 1)) return;
   status->peer = fault.peer;
   status->channel = blockIdx.x;
   status->ours = ours;

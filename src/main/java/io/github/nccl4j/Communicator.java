@@ -32,9 +32,11 @@ import io.github.nccl4j.model.Request;
 import io.github.nccl4j.model.Result;
 import io.github.nccl4j.model.Scatter;
 import io.github.nccl4j.model.Send;
+import io.github.nccl4j.model.Survival;
 import io.github.nccl4j.resource.CommProperties;
 import io.github.nccl4j.resource.Resources;
 import io.github.nccl4j.resource.Teams;
+import io.github.nccl4j.spi.Bootstrap;
 import io.github.nccl4j.stream.WorkQueue;
 import java.util.List;
 import java.util.Objects;
@@ -93,6 +95,28 @@ public final class Communicator implements AutoCloseable {
     }
 
     /**
+     * Makes this process's rank of the job that mpirun, srun, torchrun or {@code nccl4j run} started, and returns when all
+     * ranks have come. Without a launcher it is the only rank. Each host's ranks are dealt to its visible GPUs, or work on
+     * host memory if it has none.
+     */
+    public static Communicator fromEnvironment() {
+        return fromEnvironment(Config.defaults());
+    }
+
+    public static Communicator fromEnvironment(Config config) {
+        return new Communicator(JobSetup.fromEnvironment(config));
+    }
+
+    /** Like {@link #fromEnvironment}, for ranks that something else already connects. */
+    public static Communicator init(Bootstrap bootstrap, Config config) {
+        return new Communicator(JobSetup.init(bootstrap, null, config));
+    }
+
+    public static Communicator init(Bootstrap bootstrap, Device device, Config config) {
+        return new Communicator(JobSetup.init(bootstrap, Objects.requireNonNull(device, "device"), config));
+    }
+
+    /**
      * Makes ranks in this process: dealt in turn to the visible GPUs, or on host memory if the machine has none. The
      * {@linkplain #plan plan} says which.
      *
@@ -113,13 +137,13 @@ public final class Communicator implements AutoCloseable {
     }
 
     public static LocalRanks initAll(List<Device> devices, Config config) {
-        return LocalSetup.onDevices(devices, config, "the caller named the GPUs");
+        return LocalSetup.onDevices(devices, config);
     }
 
     /**
      * Makes one rank, and returns when all have come. Each calls this with the same id, from its own process or thread.
      *
-     * @throws CommunicationException if libnccl fails, or the others do not come within the timeout
+     * @throws CommunicationException if a rank cannot start, or the others do not come within the timeout
      */
     public static Communicator init(UniqueId id, int rank, int size, Device device) {
         return init(id, rank, size, device, Config.defaults());
@@ -129,7 +153,12 @@ public final class Communicator implements AutoCloseable {
         return init(List.of(id), rank, size, device, config);
     }
 
-    /** Spreads the meeting of many ranks over several ids, made on different hosts. All pass them in the same order. */
+    /** For an id of {@link UniqueId#create}. The memory is chosen as in {@link #fromEnvironment}. */
+    public static Communicator init(UniqueId id, int rank, int size, Config config) {
+        return new Communicator(IdSetup.init(List.of(id), rank, size, null, config));
+    }
+
+    /** Spreads the meeting of many ranks over several of libnccl's ids, made on different hosts. All pass them in the same order. */
     public static Communicator init(List<UniqueId> ids, int rank, int size, Device device, Config config) {
         return new Communicator(IdSetup.init(ids, rank, size, device, config));
     }
@@ -137,6 +166,11 @@ public final class Communicator implements AutoCloseable {
     /** Makes a new rank of a communicator that {@linkplain #grow grows} to {@code size}. New ranks follow the old. */
     public static Communicator join(UniqueId id, int rank, int size, Device device, Config config) {
         return new Communicator(IdSetup.join(id, rank, size, device, config));
+    }
+
+    /** Like {@link #join(UniqueId, int, int, Device, Config)}. The memory is chosen as in {@link #fromEnvironment}. */
+    public static Communicator join(UniqueId id, int rank, int size, Config config) {
+        return new Communicator(IdSetup.join(id, rank, size, null, config));
     }
 
     /**
@@ -381,8 +415,20 @@ public final class Communicator implements AutoCloseable {
     }
 
     /**
-     * Makes a communicator of the other ranks, in their order. Only those call. This is how survivors carry on after a
-     * failure. This one stays open.
+     * Makes a communicator of the ranks that are left, in their order. This is how survivors carry on after a failure, and
+     * {@link #survival} tells from where. A rank that has died or closed is left out at once. A silent one is left out
+     * after the timeout, and only by more than half of the ranks, or by half with rank 0, so that the two sides of a broken
+     * network cannot both go on. This communicator is left failed, and must still be closed.
+     *
+     * @throws CommunicationException if too few ranks are left, or the others have left this one out
+     */
+    public Communicator shrink() {
+        return shrink(Set.of());
+    }
+
+    /**
+     * Like {@link #shrink()}, but also leaves out these ranks, which do not call. That needs no majority, so name only
+     * ranks that are known not to carry on. Ranks that libnccl connected itself must name all that are missing.
      */
     public Communicator shrink(Set<Integer> excluded) {
         return shrink(excluded, seat().config());
@@ -390,6 +436,16 @@ public final class Communicator implements AutoCloseable {
 
     public Communicator shrink(Set<Integer> excluded, Config config) {
         return new Communicator(regrouping().shrink(excluded, config));
+    }
+
+    /** Returns what the shrink that made this communicator found. Ranks that libnccl connected itself find nothing. */
+    public Optional<Survival> survival() {
+        return Optional.ofNullable(seat().survival());
+    }
+
+    /** Returns how many collectives this rank has been asked for, refused ones too. That is the last one's number. */
+    public long callCount() {
+        return seat().member().calls();
     }
 
     /** Returns the id with which new ranks {@link #join} the next {@link #grow}. One rank calls, and hands it to them. */
@@ -413,7 +469,8 @@ public final class Communicator implements AutoCloseable {
     }
 
     /**
-     * Closes this rank without waiting for its work: what it has enqueued still runs, and its memory is freed after that.
+     * Closes this rank. What it has enqueued still runs, and its memory is freed after that. The ring engine waits for
+     * that work, within the timeout, only if other processes need it, so close before the process exits.
      * If another thread is in a blocking call, this aborts instead. It waits a few seconds at most for libnccl to free a
      * communicator. Idempotent.
      */
@@ -455,7 +512,7 @@ public final class Communicator implements AutoCloseable {
     }
 
     private Regrouping regrouping() {
-        return new Regrouping(dispatcher(), rank(), size());
+        return new Regrouping(dispatcher(), seat().regrouper(), rank(), size());
     }
 
     private Seat seat() {

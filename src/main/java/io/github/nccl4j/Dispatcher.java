@@ -10,6 +10,7 @@ import io.github.nccl4j.engine.Validator;
 import io.github.nccl4j.engine.nccl.NcclBackend;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.model.Buffer;
@@ -319,6 +320,16 @@ final class Dispatcher {
         member.checkLatch();
     }
 
+    /** Waits for enqueued work, and after the limit or an interrupt aborts it. Call with the lock held. */
+    void endWork(Duration limit, String why) {
+        try {
+            Waits.until(lane::isIdle, "the rank's work", limit, Waits.HOST_SPIN_NANOS);
+        } catch (WaitException stillRunning) {
+            abort(why);
+            Waits.until(lane::isIdle, "the rank's aborted work", CLOSE_LIMIT, Waits.HOST_SPIN_NANOS);
+        }
+    }
+
     void abort(String why) {
         if (!lane.isDisposed()) {
             member.latch(Failure.of(Reason.ABORTED, member.rank(), "rank " + member.rank() + " " + why));
@@ -348,6 +359,12 @@ final class Dispatcher {
             if (ownQueue != null) {
                 ownQueue.close();
             }
+            if (backend.mustFinishBeforeExit()) {
+                endWork(waitLimit, "was closed before its work had ended");
+            }
+        } catch (Nccl4jException stillRunning) {
+            // The job has failed, so no peer needs the work any more. The engine frees its memory when it ends.
+            latch("close", stillRunning);
         } finally {
             lock.unlock();
         }

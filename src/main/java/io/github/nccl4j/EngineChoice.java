@@ -1,5 +1,6 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.engine.nccl.Nccl;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.loader.NativeLibrary;
@@ -12,6 +13,9 @@ record EngineChoice(Engine engine, String reason) {
     static EngineChoice onDevices(Config config, boolean distinctGpus) {
         if (config.engine().isPresent()) {
             return new EngineChoice(config.engine().get(), "the configuration names the engine");
+        }
+        if (RingLimits.namesTransports(config)) {
+            return new EngineChoice(Engine.RING, "the configuration names the ring engine's transports");
         }
         if (!distinctGpus) {
             return new EngineChoice(Engine.RING, "ranks share a GPU, which libnccl is not made for");

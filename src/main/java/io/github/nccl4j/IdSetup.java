@@ -1,6 +1,7 @@
 package io.github.nccl4j;
 
 import io.github.nccl4j.control.Job;
+import io.github.nccl4j.control.Rendezvous;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Internals;
@@ -8,30 +9,47 @@ import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.engine.nccl.NcclEngine;
 import io.github.nccl4j.model.Config;
 import java.util.List;
-import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Makes one rank, on the engine that its id or handle belongs to. */
 final class IdSetup {
     private IdSetup() {}
 
-    static Seat init(List<UniqueId> ids, int rank, int size, Device device, Config config) {
+    static Seat init(List<UniqueId> ids, int rank, int size, @Nullable Device device, Config config) {
         requireRank(rank, size);
         if (ids.isEmpty() || ids.size() > size || ids.stream().distinct().count() < ids.size()) {
             throw new IllegalArgumentException(
                     "init takes 1 to " + size + " different ids for " + size + " ranks, but got " + ids);
         }
+        if (!ids.stream().allMatch(UniqueId::isForNccl)) {
+            if (ids.size() > 1) {
+                throw new IllegalArgumentException(
+                        "only libnccl's ids can be several; pass one id of UniqueId.create()");
+            }
+            return JobSetup.init(Rendezvous.fromBytes(ids.getFirst().toBytes()), rank, size, device, config);
+        }
         List<byte[]> bytes = ids.stream().map(UniqueId::toBytes).toList();
-        Context context = Internals.context(Objects.requireNonNull(device, "device"));
+        Context context = context(device);
         return NcclEngine.init(bytes, Job.alone(rank, size), context, config, "the id is libnccl's");
     }
 
-    static Seat join(UniqueId id, int rank, int size, Device device, Config config) {
+    static Seat join(UniqueId id, int rank, int size, @Nullable Device device, Config config) {
         requireRank(rank, size);
         if (rank == 0) {
             throw new IllegalArgumentException("a rank that joins cannot be 0; new ranks come after the old ones");
         }
-        return NcclEngine.join(
-                id.toBytes(), rank, size, Internals.context(Objects.requireNonNull(device, "device")), config);
+        if (!id.isForNccl()) {
+            return init(List.of(id), rank, size, device, config);
+        }
+        return NcclEngine.join(id.toBytes(), rank, size, context(device), config);
+    }
+
+    private static Context context(@Nullable Device device) {
+        if (device == null) {
+            throw new IllegalArgumentException(
+                    "an id of libnccl's needs the rank's device; pass one, or use UniqueId.create()");
+        }
+        return Internals.context(device);
     }
 
     static Seat wrap(long address, Config config) {
@@ -41,7 +59,7 @@ final class IdSetup {
         return NcclEngine.wrap(address, config);
     }
 
-    private static void requireRank(int rank, int size) {
+    static void requireRank(int rank, int size) {
         if (rank < 0 || rank >= size) {
             throw new IllegalArgumentException(
                     "there is no rank " + rank + " among " + size + "; ranks go from 0 to one less than the size");

@@ -1,13 +1,9 @@
 package io.github.nccl4j;
 
-import io.github.nccl4j.error.CommunicationException;
 import java.util.AbstractList;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.Queue;
 import java.util.RandomAccess;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 
 /**
@@ -41,54 +37,10 @@ public final class LocalRanks extends AbstractList<Communicator> implements Rand
      */
     public void run(Consumer<Communicator> body) {
         Objects.requireNonNull(body, "body");
-        Queue<Throwable> thrown = new ConcurrentLinkedQueue<>();
-        List<Thread> threads = new ArrayList<>();
-        for (Communicator comm : ranks) {
-            Runnable guarded = () -> {
-                try {
-                    body.accept(comm);
-                } catch (Throwable e) {
-                    thrown.add(e);
-                    comm.fail("threw " + e);
-                }
-            };
-            threads.add(Thread.ofPlatform().name("nccl4j-rank-" + comm.rank()).start(guarded));
-        }
-        joinAll(threads);
-        rethrowFirst(thrown);
-    }
-
-    private static void joinAll(List<Thread> threads) {
-        boolean interrupted = false;
-        for (Thread thread : threads) {
-            while (thread.isAlive()) {
-                try {
-                    thread.join();
-                } catch (InterruptedException e) {
-                    interrupted = true;
-                    threads.forEach(Thread::interrupt);
-                }
-            }
-        }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    private static void rethrowFirst(Queue<Throwable> thrown) {
-        Throwable first = thrown.poll();
-        if (first == null) {
-            return;
-        }
-        // The other ranks' communication errors only echo the first.
-        thrown.stream()
-                .filter(other -> !(other instanceof CommunicationException) && !other.equals(first))
-                .forEach(first::addSuppressed);
-        switch (first) {
-            case RuntimeException unchecked -> throw unchecked;
-            case Error error -> throw error;
-            default -> throw new IllegalStateException("a rank threw " + first, first);
-        }
+        RankThreads.run(
+                size(),
+                rank -> body.accept(get(rank)),
+                (rank, thrown) -> get(rank).fail("threw " + thrown));
     }
 
     /** Closes every rank. */

@@ -1,9 +1,9 @@
 package io.github.nccl4j;
 
 import io.github.nccl4j.engine.Regrouper;
-import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.model.Config;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
@@ -11,14 +11,17 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a split, a shrink or a grow, the same way for every engine, and hands it to the engine in its turn. */
-record Regrouping(Dispatcher dispatcher, int rank, int size) {
+record Regrouping(Dispatcher dispatcher, @Nullable Regrouper throughMesh, int rank, int size) {
+    /** How long a shrink lets enqueued work run before it stops it. What has completed is known only after that. */
+    private static final Duration SHRINK_GRACE = Duration.ofSeconds(5);
+
     @Nullable
     Seat split(int color, int key, Config config) {
         Objects.requireNonNull(config, "config");
         if (color < 0 && color != Communicator.NO_COLOR) {
             throw refusal("split", "the colour is " + color + "; pass one from 0 up, or NO_COLOR");
         }
-        Regrouper engine = engine("split");
+        Regrouper engine = engine();
         OptionalInt named = color < 0 ? OptionalInt.empty() : OptionalInt.of(color);
         return dispatcher.<@Nullable Seat>inTurn(() -> engine.split(named, key, config));
     }
@@ -26,18 +29,25 @@ record Regrouping(Dispatcher dispatcher, int rank, int size) {
     Seat shrink(Set<Integer> excluded, Config config) {
         Objects.requireNonNull(config, "config");
         List<Integer> ranks = excluded.stream().sorted().toList();
-        if (ranks.isEmpty() || ranks.getFirst() < 0 || ranks.getLast() >= size || ranks.contains(rank)) {
+        if (ranks.isEmpty()
+                ? throughMesh == null
+                : ranks.getFirst() < 0 || ranks.getLast() >= size || ranks.contains(rank)) {
             throw refusal(
                     "shrink",
                     "the excluded ranks are " + ranks + "; name at least one of 0 to " + (size - 1)
                             + ", and call only on the others");
         }
-        Regrouper engine = engine("shrink");
-        return dispatcher.inTurn(() -> engine.shrink(ranks, config));
+        Regrouper engine = engine();
+        return dispatcher.inTurn(() -> {
+            if (throughMesh != null) {
+                dispatcher.endWork(SHRINK_GRACE, "shrank the communicator before its work had ended");
+            }
+            return engine.shrink(ranks, config);
+        });
     }
 
     byte[] idForGrow() {
-        return dispatcher.inTurn(engine("idForGrow")::idForGrow);
+        return dispatcher.inTurn(engine()::idForGrow);
     }
 
     Seat grow(int total, Config config) {
@@ -46,12 +56,14 @@ record Regrouping(Dispatcher dispatcher, int rank, int size) {
             throw refusal(
                     "grow", "the size is " + total + " but there are already " + size + " ranks; pass the new total");
         }
-        Regrouper engine = engine("grow");
+        Regrouper engine = engine();
         return dispatcher.inTurn(() -> engine.grow(total, config));
     }
 
-    private Regrouper engine(String operation) {
-        return dispatcher.backend().regrouper().orElseThrow(() -> RingLimits.lacks(operation, rank, "this call"));
+    private Regrouper engine() {
+        return throughMesh != null
+                ? throughMesh
+                : dispatcher.backend().regrouper().orElseThrow();
     }
 
     private IllegalArgumentException refusal(String operation, String problem) {

@@ -1,7 +1,9 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.control.Rendezvous;
 import io.github.nccl4j.engine.nccl.NcclEngine;
 import io.github.nccl4j.error.UnavailableException;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.Base64;
 import org.jspecify.annotations.Nullable;
@@ -11,6 +13,10 @@ import org.jspecify.annotations.Nullable;
  * they have met. It serves one communicator, and whoever has it can join that. Immutable.
  */
 public final class UniqueId {
+    /** How long the maker of an id listens for its first rank. */
+    static final Duration LIFETIME = Duration.ofHours(1);
+
+    private static final String PREFIX = "nccl4j1:";
     private static final String NCCL_PREFIX = "nccl1:";
 
     private final byte[] bytes;
@@ -20,7 +26,16 @@ public final class UniqueId {
     }
 
     /**
-     * Makes an id for the libnccl engine, which starts listening on the interface that {@code NCCL_SOCKET_IFNAME} selects.
+     * Makes an id for any engine and any memory, and listens for the ranks on the interface that {@code
+     * NCCL_SOCKET_IFNAME} selects. The first must come within an hour.
+     */
+    public static UniqueId create() {
+        return new UniqueId(Rendezvous.open(LIFETIME).toBytes());
+    }
+
+    /**
+     * Makes an id of libnccl's own, which ranks in other languages can use too. Such ranks hear of each other's failures
+     * only through libnccl or the timeout. libnccl starts listening on the interface that {@code NCCL_SOCKET_IFNAME} selects.
      *
      * @throws UnavailableException if libnccl does not load
      */
@@ -30,9 +45,12 @@ public final class UniqueId {
 
     /** Reads what {@link #toBytes} gave, or an {@code ncclUniqueId} from other code. */
     public static UniqueId fromBytes(byte[] bytes) {
+        if (Rendezvous.recognizes(bytes)) {
+            return new UniqueId(Rendezvous.fromBytes(bytes).toBytes());
+        }
         if (bytes.length != NcclEngine.ID_BYTES) {
-            throw new IllegalArgumentException("an id has " + NcclEngine.ID_BYTES + " bytes, but these are "
-                    + bytes.length + "; pass all that toBytes() gave");
+            throw new IllegalArgumentException("these " + bytes.length + " bytes are neither an id of nccl4j nor the "
+                    + NcclEngine.ID_BYTES + " of one of libnccl; pass all that toBytes() gave");
         }
         if (Arrays.equals(bytes, new byte[bytes.length])) {
             throw new IllegalArgumentException("the id is all zeros; check that it reached this rank");
@@ -43,11 +61,13 @@ public final class UniqueId {
     /** Reads what {@link #toText} gave. White space around it is ignored. */
     public static UniqueId fromText(String text) {
         String stripped = text.strip();
-        if (!stripped.matches(NCCL_PREFIX + "[A-Za-z0-9_-]{171}")) {
-            throw new IllegalArgumentException("the text is not an id, which is \"" + NCCL_PREFIX
-                    + "\" and 171 more characters; pass all that toText() gave");
+        String digit = "[A-Za-z0-9_-]";
+        if (!stripped.matches(
+                NCCL_PREFIX + digit + "{171}|" + PREFIX + "(" + digit + "{4}){1,200}(" + digit + "{2,3})?")) {
+            throw new IllegalArgumentException("the text is not an id, which starts with \"" + PREFIX + "\", or is \""
+                    + NCCL_PREFIX + "\" and 171 more characters; pass all that toText() gave");
         }
-        return fromBytes(Base64.getUrlDecoder().decode(stripped.substring(NCCL_PREFIX.length())));
+        return fromBytes(Base64.getUrlDecoder().decode(stripped.substring(stripped.indexOf(':') + 1)));
     }
 
     /** Returns the id's bytes. For libnccl these are the 128 of {@code ncclUniqueId}. */
@@ -57,7 +77,8 @@ public final class UniqueId {
 
     /** Returns the id as one word that is safe in a shell, a URL and a file. */
     public String toText() {
-        return NCCL_PREFIX + Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
+        return (isForNccl() ? NCCL_PREFIX : PREFIX)
+                + Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
     }
 
     @Override
@@ -73,6 +94,10 @@ public final class UniqueId {
     /** Tells ids apart in a log, without giving them away. */
     @Override
     public String toString() {
-        return "libnccl id %04x".formatted(hashCode() & 0xffff);
+        return "%s id %04x".formatted(isForNccl() ? "libnccl" : "nccl4j", hashCode() & 0xffff);
+    }
+
+    boolean isForNccl() {
+        return bytes.length == NcclEngine.ID_BYTES;
     }
 }

@@ -2,16 +2,13 @@ package io.github.nccl4j;
 
 import io.github.nccl4j.contract.Fixture;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.engine.ring.Geometry;
 import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.device.DeviceOptions;
-import io.github.nccl4j.engine.ring.device.DeviceRing;
-import io.github.nccl4j.engine.ring.host.HostRing;
+import io.github.nccl4j.engine.ring.host.HostStation;
+import io.github.nccl4j.engine.ring.setup.RingOptions;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
-import io.github.nccl4j.model.MemoryKind;
-import io.github.nccl4j.model.Plan;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -21,25 +18,21 @@ import java.util.random.RandomGenerator;
 public final class CustomRings {
     private CustomRings() {}
 
-    public static LocalRanks onHost(Ring ring, Geometry geometry) {
-        return LocalSetup.create(
-                ring.size(),
-                new Plan(Engine.RING, MemoryKind.HOST, "a test", List.of()),
-                Config.builder().timeout(Fixture.PATIENT).build(),
-                members -> HostRing.connect(members, ring, geometry, Fixture.PATIENT));
+    public static LocalRanks onHost(Ring ring, Geometry geometry, String... transports) {
+        return create(List.of(), new RingOptions(geometry, DeviceOptions.DEFAULT, ring), ring, transports);
     }
 
-    public static LocalRanks onDevice(Ring ring, DeviceOptions options) {
-        return LocalSetup.create(
-                ring.size(),
-                new Plan(Engine.RING, MemoryKind.DEVICE, "a test", List.of()),
-                Config.builder().timeout(Fixture.PATIENT).build(),
-                members -> DeviceRing.connect(
-                        members,
-                        Collections.nCopies(ring.size(), Internals.context(Device.get(0))),
-                        ring,
-                        options,
-                        Fixture.PATIENT));
+    public static LocalRanks onDevice(Ring ring, DeviceOptions options, String... transports) {
+        return create(List.of(Device.get(0)), new RingOptions(HostStation.GEOMETRY, options, ring), ring, transports);
+    }
+
+    private static LocalRanks create(List<Device> gpus, RingOptions options, Ring ring, String... transports) {
+        Config config = Config.builder()
+                .engine(Engine.RING)
+                .timeout(Fixture.PATIENT)
+                .transports(transports)
+                .build();
+        return LocalSetup.create(ring.size(), new MemoryChoice(gpus, "a test"), config, options);
     }
 
     public static Ring randomRing(RandomGenerator random, int size) {

@@ -8,6 +8,7 @@ import io.github.nccl4j.text.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's place in its job. The methods that count calls are for the holder of the rank's lane. */
@@ -38,6 +39,8 @@ public final class Member implements Health {
 
     private final AtomicLong completed = new AtomicLong();
     private final AtomicLong gathers = new AtomicLong();
+
+    private final AtomicReference<Runnable> afterDetach = new AtomicReference<>(() -> {});
 
     private volatile boolean departed;
     private boolean detached;
@@ -92,7 +95,8 @@ public final class Member implements Health {
         return Math.max(completed.getAcquire(), monitor == null ? 0 : monitor.completed());
     }
 
-    long calls() {
+    /** Returns the number of the last call, accepted or refused. */
+    public long calls() {
         return calls.getAcquire();
     }
 
@@ -145,6 +149,12 @@ public final class Member implements Health {
             monitor = null;
         }
         job.detached();
+        afterDetach.getAndSet(() -> {}).run();
+    }
+
+    /** Sets what follows {@link #detach}, for an engine that knows nothing of the mesh that its member came from. */
+    public void whenDetached(Runnable action) {
+        afterDetach.set(action);
     }
 
     void pollEngine() {

@@ -1,11 +1,14 @@
 package io.github.nccl4j.driver;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.github.nccl4j.bindings.cuda.CUuuid_st;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.HexFormat;
 import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
@@ -95,6 +98,15 @@ public final class Context {
             MemorySegment name = arena.allocate(256);
             Cuda.check(CudaH.cuDeviceGetName(name, (int) name.byteSize() - 1, device), "cuDeviceGetName");
             return name.getString(0);
+        }
+    }
+
+    /** Returns 32 hex digits that name the GPU, or the MIG instance, in every process. */
+    public String uuid() {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment uuid = CUuuid_st.allocate(arena);
+            Cuda.check(CudaH.cuDeviceGetUuid_v2(uuid, device), "cuDeviceGetUuid");
+            return HexFormat.of().formatHex(uuid.toArray(JAVA_BYTE));
         }
     }
 

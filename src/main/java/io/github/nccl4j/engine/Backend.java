@@ -21,6 +21,11 @@ public sealed interface Backend {
         return Optional.empty();
     }
 
+    /** Returns whether other processes need this one until its work has ended, so that a close must wait for that. */
+    default boolean mustFinishBeforeExit() {
+        return false;
+    }
+
     /** Throws if the engine cannot do this call. Nothing has been started, and the call counts as refused. */
     default void check(Call call) {}
 

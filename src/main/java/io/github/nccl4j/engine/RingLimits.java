@@ -45,6 +45,11 @@ public final class RingLimits {
         }
     }
 
+    /** Returns whether the configuration has a setting that only the ring engine honours. */
+    public static boolean namesTransports(Config config) {
+        return !config.transports().isEmpty() || config.network().isPresent() || config.gpuDirect();
+    }
+
     public static UnsupportedOperationException lacks(String operation, int rank, String what) {
         return new UnsupportedOperationException(
                 operation + " on rank " + rank + ": the ring engine lacks " + what + FIX);

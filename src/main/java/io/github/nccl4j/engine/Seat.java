@@ -3,6 +3,31 @@ package io.github.nccl4j.engine;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.model.Survival;
+import org.jspecify.annotations.Nullable;
 
-/** A rank that an engine has made: all that a communicator is built from. */
-public record Seat(Member member, Backend backend, Plan plan, Config config) {}
+/**
+ * A rank that an engine has made: all that a communicator is built from.
+ *
+ * @param regrouper null if only the engine connects the ranks, so that it must regroup them itself
+ * @param survival null unless a shrink through the regrouper made the rank
+ */
+public record Seat(
+        Member member,
+        Backend backend,
+        Plan plan,
+        Config config,
+        @Nullable Regrouper regrouper,
+        @Nullable Survival survival) {
+    public Seat(Member member, Backend backend, Plan plan, Config config) {
+        this(member, backend, plan, config, null, null);
+    }
+
+    public Seat with(Regrouper other) {
+        return new Seat(member, backend, plan, config, other, survival);
+    }
+
+    public Seat with(Survival found) {
+        return new Seat(member, backend, plan, config, regrouper, found);
+    }
+}

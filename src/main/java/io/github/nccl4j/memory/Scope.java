@@ -1,19 +1,26 @@
 package io.github.nccl4j.memory;
 
-import java.util.ArrayList;
-import java.util.List;
+import java.util.ArrayDeque;
+import java.util.Deque;
 
-/** Owns allocations during a set-up that may fail halfway. Whatever has been retained by its end lives on. */
+/** Owns things during a set-up that may fail halfway. Whatever has been retained by its end lives on. */
 public final class Scope implements AutoCloseable {
-    private final List<Allocation> owned = new ArrayList<>();
+    private final Deque<Runnable> closers = new ArrayDeque<>();
 
     public Allocation add(Allocation allocation) {
-        owned.add(allocation);
+        onClose(allocation::close);
         return allocation;
+    }
+
+    /** Closers run last to first, and must not throw. */
+    public void onClose(Runnable closer) {
+        closers.push(closer);
     }
 
     @Override
     public void close() {
-        owned.forEach(Allocation::close);
+        while (!closers.isEmpty()) {
+            closers.pop().run();
+        }
     }
 }

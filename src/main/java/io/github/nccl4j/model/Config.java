@@ -3,6 +3,7 @@ package io.github.nccl4j.model;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -12,8 +13,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Settings for making a communicator. Immutable. What is not set is chosen, and the plan says how.
  *
- * <p>The engine, the memory, the timeout and {@code maxCtas} hold for every engine. The rest are the fields of libnccl's
- * {@code ncclConfig_t}: setting one is an error on the ring engine, and on a libnccl that predates it.
+ * <p>The engine, the memory, the timeout and {@code maxCtas} hold for every engine. The transports, the network and
+ * GPUDirect are the ring engine's, and each has a variable that serves when it is not set. The rest are the fields of
+ * libnccl's {@code ncclConfig_t}: setting one is an error on the ring engine, and on a libnccl that predates it.
  */
 public final class Config {
     /** How a libnccl communicator will be used with CUDA graphs. */
@@ -77,6 +79,36 @@ public final class Config {
         return values.fields.get("maxCTAs") instanceof Integer blocks ? OptionalInt.of(blocks) : OptionalInt.empty();
     }
 
+    /** Returns the transports that were set, or else those in {@code NCCL4J_TRANSPORT}, separated by commas. */
+    public List<String> transports() {
+        return values.transports != null
+                ? values.transports
+                : variable("NCCL4J_TRANSPORT")
+                        .map(text -> List.of(text.split(",", -1)))
+                        .orElse(List.of());
+    }
+
+    /** Returns the network that was set, or else {@code NCCL4J_NETWORK}. */
+    public Optional<String> network() {
+        return Optional.ofNullable(values.network).or(() -> variable("NCCL4J_NETWORK"));
+    }
+
+    /** Returns what was set, or else whether {@code NCCL4J_GPUDIRECT} is 1. */
+    public boolean gpuDirect() {
+        if (values.gpuDirect != null) {
+            return values.gpuDirect;
+        }
+        String text = variable("NCCL4J_GPUDIRECT").orElse("0");
+        if (!text.equals("0") && !text.equals("1")) {
+            throw new IllegalArgumentException("NCCL4J_GPUDIRECT is \"" + text + "\"; set it to 1 or 0");
+        }
+        return text.equals("1");
+    }
+
+    private static Optional<String> variable(String name) {
+        return Optional.ofNullable(System.getenv(name)).map(String::strip).filter(text -> !text.isEmpty());
+    }
+
     /** Returns what has been set of {@code ncclConfig_t}, by the names of its fields. */
     public Map<String, Object> ncclFields() {
         return Collections.unmodifiableMap(values.fields);
@@ -87,6 +119,9 @@ public final class Config {
         private @Nullable Engine engine;
         private @Nullable MemoryKind memory;
         private Duration timeout = Duration.ofMinutes(10);
+        private @Nullable List<String> transports;
+        private @Nullable String network;
+        private @Nullable Boolean gpuDirect;
         private final Map<String, Object> fields = new LinkedHashMap<>();
 
         private Builder() {}
@@ -122,6 +157,28 @@ public final class Config {
          */
         public Builder maxCtas(int maxCtas) {
             return set("maxCTAs", Bounds.atLeast(1, "maxCtas", maxCtas));
+        }
+
+        /**
+         * Names the transport of the edge on which a rank sends: {@code p2p}, {@code shm}, {@code socket}, {@code rdma},
+         * {@code rdma-send} or a plugin's. Several are dealt to the ranks in turn, and "" leaves one edge to be chosen. Each is
+         * used, or making the communicator fails with the edge and the reason.
+         */
+        public Builder transports(String... names) {
+            this.transports = List.of(names);
+            return this;
+        }
+
+        /** Names the transport of those edges that must cross a network. Unset, it is RDMA where both ends have it. */
+        public Builder network(String name) {
+            this.network = Objects.requireNonNull(name, "name");
+            return this;
+        }
+
+        /** Has RDMA adapters read and write device memory directly. This has not run on hardware. */
+        public Builder gpuDirect(boolean enabled) {
+            this.gpuDirect = enabled;
+            return this;
         }
 
         /** Chooses libnccl's mode. Calls behave alike in both; with false each costs a thread inside libnccl. */
@@ -250,6 +307,9 @@ public final class Config {
             copy.engine = engine;
             copy.memory = memory;
             copy.timeout = timeout;
+            copy.transports = transports;
+            copy.network = network;
+            copy.gpuDirect = gpuDirect;
             copy.fields.putAll(fields);
             return copy;
         }

@@ -1,16 +1,9 @@
 package io.github.nccl4j.topology;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
-import io.github.nccl4j.bindings.cuda.CUuuid_st;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.driver.Driver;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.util.HashSet;
-import java.util.HexFormat;
 import java.util.Set;
 
 /** Asks the driver about a GPU and the others that this process sees, and NVML about the rest. Makes no context. */
@@ -28,7 +21,7 @@ final class GpuProbe {
                 peers.remove(address(other));
             }
         }
-        return new Gpu(uuid(gpu), address, files.placeOf(address), peers, nvml.nvLinks());
+        return new Gpu(gpu.uuid(), address, files.placeOf(address), peers, nvml.nvLinks());
     }
 
     private static String address(Context gpu) {
@@ -36,14 +29,5 @@ final class GpuProbe {
                 gpu.attribute(CudaH.CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID()),
                 gpu.attribute(CudaH.CU_DEVICE_ATTRIBUTE_PCI_BUS_ID()),
                 gpu.attribute(CudaH.CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID()));
-    }
-
-    private static String uuid(Context gpu) {
-        int device = Cuda.getInt("cuDeviceGet", out -> CudaH.cuDeviceGet(out, gpu.ordinal()));
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment uuid = CUuuid_st.allocate(arena);
-            Cuda.check(CudaH.cuDeviceGetUuid_v2(uuid, device), "cuDeviceGetUuid");
-            return HexFormat.of().formatHex(uuid.toArray(JAVA_BYTE));
-        }
     }
 }

@@ -73,4 +73,12 @@ class DeviceRingTest {
             return Fixture.DEVICE_RING;
         }
     }
+
+    @Nested
+    class Regroup extends RegroupContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
 }

@@ -63,4 +63,12 @@ class HostRingTest {
             return Fixture.HOST_RING;
         }
     }
+
+    @Nested
+    class Regroup extends RegroupContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
 }

@@ -15,6 +15,7 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
 /**
  * {@snippet lang=c :
  * struct Nccl4jStatus {
+ *     uint64_t unfinished;
  *     uint32_t abort;
  *     uint32_t fault;
  *     int32_t peer;
@@ -32,6 +33,7 @@ public class Nccl4jStatus {
     }
 
     private static final GroupLayout $LAYOUT = MemoryLayout.structLayout(
+        AbiH.C_LONG.withName("unfinished"),
         AbiH.C_INT.withName("abort"),
         AbiH.C_INT.withName("fault"),
         AbiH.C_INT.withName("peer"),
@@ -45,6 +47,50 @@ public class Nccl4jStatus {
      */
     public static final GroupLayout layout() {
         return $LAYOUT;
+    }
+
+    private static final OfLong unfinished$LAYOUT = (OfLong)$LAYOUT.select(groupElement("unfinished"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * uint64_t unfinished
+     * }
+     */
+    public static final OfLong unfinished$layout() {
+        return unfinished$LAYOUT;
+    }
+
+    private static final long unfinished$OFFSET = $LAYOUT.byteOffset(groupElement("unfinished"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * uint64_t unfinished
+     * }
+     */
+    public static final long unfinished$offset() {
+        return unfinished$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * uint64_t unfinished
+     * }
+     */
+    public static long unfinished(MemorySegment struct) {
+        return struct.get(unfinished$LAYOUT, unfinished$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * uint64_t unfinished
+     * }
+     */
+    public static void unfinished(MemorySegment struct, long fieldValue) {
+        struct.set(unfinished$LAYOUT, unfinished$OFFSET, fieldValue);
     }
 
     private static final OfInt abort$LAYOUT = (OfInt)$LAYOUT.select(groupElement("abort"));

@@ -8,6 +8,7 @@ import io.github.nccl4j.cli.command.UsageException;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.launch.Placement;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
@@ -23,27 +24,39 @@ public final class Bench {
     public static final Command COMMAND = new Command(
             "bench", "Time and check collectives, with the flags and the table of nccl-tests.", Flags.ALL, Bench::run);
 
-    private static final int MAX_RANKS = 1024;
+    private static final int MAX_RANKS = 256;
 
     private Bench() {}
 
     private static void run(Arguments arguments, PrintStream out) {
         Settings settings = Flags.settings(arguments);
-        long maxBytes = settings.sizes().maxBytes();
-        try (LocalRanks ranks = makeRanks(arguments)) {
-            try {
-                if (ranks.getFirst().device().isEmpty()) {
-                    requireHostMemory(ranks.size(), maxBytes);
-                }
-                ranks.run(comm -> {
-                    try (Caller caller = new Caller(comm)) {
-                        Sweep.run(caller, settings, out);
-                    }
-                });
-            } catch (AllocationException e) {
-                throw new AllocationException("each of " + ranks.size() + " ranks needs two buffers of "
-                        + Text.number(maxBytes) + " bytes, so lower -e or --ranks: " + e.getMessage());
+        Placement placement = Placement.from(System.getenv());
+        if (placement.size() == 1) {
+            try (LocalRanks ranks = makeRanks(arguments)) {
+                ranks.run(comm -> sweep(comm, ranks.size(), settings, out));
             }
+            return;
+        }
+        if (arguments.integer(Flags.RANKS, 1, Integer.MAX_VALUE).orElse(placement.size()) != placement.size()
+                || arguments.integer(Flags.GPUS, 1, MAX_RANKS).orElse(1) != 1) {
+            throw new UsageException(placement.launcher() + " started " + placement.size()
+                    + " processes, and each is one rank on one GPU; leave out --ranks and -g");
+        }
+        try (Communicator comm = Communicator.fromEnvironment(Flags.config(arguments))) {
+            sweep(comm, placement.localSize(), settings, out);
+        }
+    }
+
+    private static void sweep(Communicator comm, int ranksOnHost, Settings settings, PrintStream out) {
+        long maxBytes = settings.sizes().maxBytes();
+        try (Caller caller = new Caller(comm)) {
+            if (comm.device().isEmpty() && comm.rank() == 0) {
+                requireHostMemory(ranksOnHost, maxBytes);
+            }
+            Sweep.run(caller, settings, out);
+        } catch (AllocationException e) {
+            throw new AllocationException("each of " + comm.size() + " ranks needs two buffers of "
+                    + Text.number(maxBytes) + " bytes, so lower -e or --ranks: " + e.getMessage());
         }
     }
 

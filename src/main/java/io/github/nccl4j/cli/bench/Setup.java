@@ -1,6 +1,7 @@
 package io.github.nccl4j.cli.bench;
 
 import io.github.nccl4j.Communicator;
+import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
 import java.util.List;
@@ -10,18 +11,20 @@ import java.util.Set;
 /**
  * What the figures were measured on.
  *
- * @param places where each rank works, in rank order; ranks that share a GPU have the same text
+ * @param places where each rank works, in rank order
  */
-record Setup(Plan plan, List<String> places) {
+record Setup(Plan plan, List<String> places, boolean sharesGpu) {
     static Setup gather(Communicator comm, Agreement agreement) {
         String place = comm.device()
                 .map(gpu -> "GPU " + gpu.ordinal() + ", " + gpu.name() + ", sm_" + gpu.computeCapability())
                 .orElse("host memory, " + Runtime.getRuntime().availableProcessors() + " processors");
-        return new Setup(comm.plan(), agreement.gather(place));
-    }
-
-    boolean sharesGpu() {
-        return plan.memory() == MemoryKind.DEVICE && Set.copyOf(places).size() < places.size();
+        // Under a launcher every rank may call its own GPU number 0.
+        List<String> gpus = agreement.gather(
+                comm.device().map(gpu -> Internals.context(gpu).uuid()).orElse(""));
+        return new Setup(
+                comm.plan(),
+                agreement.gather(place),
+                comm.device().isPresent() && Set.copyOf(gpus).size() < gpus.size());
     }
 
     /** Returns what the figures must not be taken for. */

@@ -9,6 +9,7 @@ import io.github.nccl4j.control.Job;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
+import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.model.Config;
@@ -154,7 +155,17 @@ public final class NcclEngine {
         return Structs.config(config);
     }
 
+    /** Throws if this process's libnccl cannot honour the configuration. */
+    public static void check(Config config) {
+        configuration(config);
+    }
+
     private static void requireEngine(Config config) {
+        if (RingLimits.namesTransports(config)) {
+            throw new IllegalArgumentException(
+                    "libnccl chooses its own transports, by its NCCL_ variables; unset transports,"
+                            + " network and gpuDirect (or their NCCL4J_ variables), or use the ring engine");
+        }
         if (config.engine().orElse(Engine.NCCL) != Engine.NCCL
                 || config.memory().orElse(MemoryKind.DEVICE) != MemoryKind.DEVICE) {
             throw new IllegalArgumentException("this communicator is libnccl's, on device memory, but the configuration"

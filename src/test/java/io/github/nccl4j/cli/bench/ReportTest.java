@@ -15,6 +15,7 @@ import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -49,7 +50,10 @@ class ReportTest {
     }
 
     private static Setup setup(String... places) {
-        return new Setup(new Plan(Engine.RING, MemoryKind.DEVICE, "a test", List.of()), List.of(places));
+        return new Setup(
+                new Plan(Engine.RING, MemoryKind.DEVICE, "a test", List.of()),
+                List.of(places),
+                Set.copyOf(List.of(places)).size() < places.length);
     }
 
     private static String header(String... places) {

@@ -2,6 +2,7 @@ package io.github.nccl4j.engine.ring.device;
 
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.error.AllocationException;
+import io.github.nccl4j.sync.Shared;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -18,6 +19,31 @@ final class BlockBudget {
     private final String device;
     private long free;
 
+    /** Room for so many channels on each of a communicator's ranks on the device. Those ranks hold it. */
+    final class Reservation extends Shared {
+        private final long unitsPerChannel;
+        private int channels;
+
+        private Reservation(long unitsPerChannel, int channels) {
+            this.unitsPerChannel = unitsPerChannel;
+            this.channels = channels;
+        }
+
+        synchronized int channels() {
+            return channels;
+        }
+
+        synchronized void shrinkTo(int fewer) {
+            giveBack((channels - fewer) * unitsPerChannel);
+            channels = fewer;
+        }
+
+        @Override
+        protected void dispose() {
+            shrinkTo(0);
+        }
+    }
+
     BlockBudget(String device, int multiprocessors) {
         this.device = device;
         this.free = multiprocessors * MULTIPROCESSOR;
@@ -27,29 +53,21 @@ final class BlockBudget {
         return ALL.computeIfAbsent(context, key -> new BlockBudget(key.toString(), key.multiprocessors()));
     }
 
-    /** Returns the channels that so many ranks may have: up to half of what is free, to leave some for the next. */
-    synchronized int offer(int ranks, int blocksPerMultiprocessor) {
-        long fit = free / (ranks * cost(blocksPerMultiprocessor));
+    /** Reserves up to {@code wanted} channels, but at most half of what is free, to leave some for the next. */
+    synchronized Reservation reserve(int ranks, int wanted, int blocksPerMultiprocessor) {
+        long perBlock = Math.ceilDiv(MULTIPROCESSOR, blocksPerMultiprocessor);
+        long fit = free / (ranks * perBlock);
         if (fit == 0) {
-            throw new AllocationException(device + " has room for " + free / cost(blocksPerMultiprocessor)
-                    + " more resident blocks, and " + ranks + " ranks need one each; close a communicator, put fewer"
-                    + " ranks on it, or give the earlier communicators a lower maxCtas");
+            throw new AllocationException(device + " has room for " + free / perBlock + " more resident blocks, and "
+                    + ranks + " ranks need one each; close a communicator, put fewer ranks on it, or give the earlier"
+                    + " communicators a lower maxCtas");
         }
-        return (int) Math.max(1, fit / 2);
-    }
-
-    /** Reserves blocks, and returns what gives them back. */
-    synchronized Runnable reserve(int blocks, int blocksPerMultiprocessor) {
-        long units = blocks * cost(blocksPerMultiprocessor);
-        free -= units;
-        return () -> giveBack(units);
+        int channels = Math.clamp(fit / 2, 1, wanted);
+        free -= perBlock * ranks * channels;
+        return new Reservation(ranks * perBlock, channels);
     }
 
     private synchronized void giveBack(long units) {
         free += units;
-    }
-
-    private static long cost(int blocksPerMultiprocessor) {
-        return Math.ceilDiv(MULTIPROCESSOR, blocksPerMultiprocessor);
     }
 }

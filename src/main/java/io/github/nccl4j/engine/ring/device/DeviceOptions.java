@@ -8,22 +8,12 @@ import io.github.nccl4j.engine.ring.Geometry;
  *
  * @param geometry its channels are an upper bound, as the device's budget may allow fewer
  * @param workerThreads threads per block that move data
- * @param fastestPath each edge takes this path or a slower one
+ * @param systemScope order every edge across the system, even one that stays in one GPU
  * @param maxArchitecture use no kernels newer than this
  */
-public record DeviceOptions(Geometry geometry, int workerThreads, Path fastestPath, int maxArchitecture) {
+public record DeviceOptions(Geometry geometry, int workerThreads, boolean systemScope, int maxArchitecture) {
     public static final DeviceOptions DEFAULT =
-            new DeviceOptions(new Geometry(64, 4, 32 << 10, 2, 4 << 10), 256, Path.SAME_DEVICE, Integer.MAX_VALUE);
-
-    /** How one rank's kernel reaches the next, fastest first. */
-    public enum Path {
-        /** Device memory, ordered within the GPU. */
-        SAME_DEVICE,
-        /** The receiver's device memory, ordered across the system. */
-        PEER_DEVICE,
-        /** Pinned host memory, ordered across the system. */
-        HOST_MEMORY
-    }
+            new DeviceOptions(new Geometry(64, 4, 32 << 10, 2, 4 << 10), 256, false, Integer.MAX_VALUE);
 
     public DeviceOptions {
         if (workerThreads < 32 || workerThreads % 32 != 0 || workerThreads > AbiH.NCCL4J_MAX_WORKER_THREADS()) {
@@ -32,11 +22,7 @@ public record DeviceOptions(Geometry geometry, int workerThreads, Path fastestPa
         }
     }
 
-    public DeviceOptions withAtMost(int channels) {
-        return new DeviceOptions(
-                geometry.withChannels(Math.min(channels, geometry.channels())),
-                workerThreads,
-                fastestPath,
-                maxArchitecture);
+    int threads() {
+        return workerThreads + AbiH.NCCL4J_CONTROL_THREADS();
     }
 }

@@ -12,11 +12,35 @@ import io.github.nccl4j.error.CommunicationException.Reason;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Java's side of {@code Nccl4jStatus}. It is plain memory, so watching and stopping kernels takes no CUDA call. */
-record Status(MemorySegment memory, Member member, Duration timeout) implements Member.Monitor {
+final class Status implements Member.Monitor {
     private static final VarHandle WORD = JAVA_INT.varHandle();
+
+    private final MemorySegment memory;
+    private final Member member;
+    private final Duration timeout;
+    private final AtomicLong launched = new AtomicLong();
+
+    Status(MemorySegment memory, Member member, Duration timeout) {
+        this.memory = memory;
+        this.member = member;
+        this.timeout = timeout;
+    }
+
+    void launched(long call) {
+        // Partner: completed().
+        launched.setRelease(call);
+    }
+
+    /** Holds once the rank's kernels have ended. Those that finish say nothing, which keeps a bus write off each. */
+    @Override
+    public long completed() {
+        long unfinished = Nccl4jStatus.unfinished(memory);
+        return unfinished == 0 ? launched.getAcquire() : unfinished - 1;
+    }
 
     @Override
     public @Nullable Failure poll() {

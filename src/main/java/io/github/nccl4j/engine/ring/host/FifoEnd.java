@@ -23,7 +23,7 @@ final class FifoEnd {
     private final int slotCount;
     private final int slotBytes;
     private final int peer;
-    private final Doorbell peerDoorbell;
+    private final Runnable tellPeer;
 
     /** How far this end may run ahead of the other's counter: all slots for the sender, none for the receiver. */
     private final int lead;
@@ -31,7 +31,7 @@ final class FifoEnd {
     private long step;
     private long seen;
 
-    FifoEnd(boolean sender, Link link, FifoLayout layout, int channel, int peer, Doorbell peerDoorbell) {
+    FifoEnd(boolean sender, Link link, FifoLayout layout, int channel, int peer, Runnable tellPeer) {
         MemorySegment memory = link.receiverPart().segment();
         MemorySegment tail = memory.asSlice(layout.tailOffset(channel), JAVA_LONG);
         MemorySegment head = link.senderPart().segment().asSlice(layout.headOffset(channel), JAVA_LONG);
@@ -43,7 +43,7 @@ final class FifoEnd {
         this.theirs = sender ? head : tail;
         this.lead = sender ? slotCount : 0;
         this.peer = peer;
-        this.peerDoorbell = peerDoorbell;
+        this.tellPeer = tellPeer;
     }
 
     /** Returns whether the current slot is this end's to fill, or to read. */
@@ -59,7 +59,7 @@ final class FifoEnd {
     void advance() {
         // Partner: the other end's isReady().
         COUNTER.setRelease(ours, 0L, ++step);
-        peerDoorbell.ring();
+        tellPeer.run();
     }
 
     MemorySegment slots() {

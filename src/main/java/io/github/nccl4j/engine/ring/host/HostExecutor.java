@@ -10,6 +10,7 @@ import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.ring.Headers;
 import io.github.nccl4j.engine.ring.RingSchedule;
 import io.github.nccl4j.engine.ring.Work;
+import io.github.nccl4j.engine.ring.transport.Fabric;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
 import java.lang.foreign.MemorySegment;
@@ -30,22 +31,21 @@ final class HostExecutor implements Backend.OnHost {
     private final RingSchedule step;
     private final List<Channel> channels;
     private final Waiter waiter;
-    private final Runnable releaseLinks;
+    private final Fabric fabric;
     private final Map<DataType, Reducer> reducers = new EnumMap<>(DataType.class);
 
-    HostExecutor(
-            Member member,
-            Work work,
-            RingSchedule schedule,
-            List<Channel> channels,
-            Waiter waiter,
-            Runnable releaseLinks) {
-        this.member = member;
-        this.work = work;
-        this.step = schedule;
+    HostExecutor(Fabric fabric, List<Channel> channels, Waiter waiter) {
+        this.fabric = fabric;
+        this.member = fabric.mesh().member();
+        this.work = new Work(member.size(), fabric.layout().geometry());
+        this.step = new RingSchedule(work, fabric.ring(), member.rank());
         this.channels = channels;
         this.waiter = waiter;
-        this.releaseLinks = releaseLinks;
+    }
+
+    @Override
+    public boolean mustFinishBeforeExit() {
+        return fabric.spansProcesses();
     }
 
     @Override
@@ -56,6 +56,7 @@ final class HostExecutor implements Backend.OnHost {
             step.start(channel);
             runChannel(call, channels.get(channel).send(), channels.get(channel).recv());
         }
+        member.completed(call.number());
     }
 
     private void runChannel(Call call, FifoEnd send, FifoEnd recv) {
@@ -153,7 +154,6 @@ final class HostExecutor implements Backend.OnHost {
 
     @Override
     public void release() {
-        member.detach();
-        releaseLinks.run();
+        fabric.release();
     }
 }

@@ -3,6 +3,7 @@ package io.github.nccl4j.engine.ring.host;
 import io.github.nccl4j.control.Failure;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.ring.proxy.Proxy;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
@@ -11,47 +12,65 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How a host rank waits for a neighbour: it spins while the neighbour is likely to be running on another core, then
- * yields in case it is waiting for this one, then parks.
+ * yields in case it is waiting for this one, then parks. Until it parks, it does the proxy's work itself.
  */
 final class Waiter implements Member.Monitor {
-    private static final int SPINS = 128;
+    private static final int MOST_SPINS = 128;
+
+    /** After this many waits in a row that outlasted the spin, one spins in full, to see whether that pays again. */
+    private static final int RETRY_PERIOD = 64;
+
     private static final long YIELD_NANOS = 100_000;
-    private static final long PARK_NANOS = 10_000_000;
+
+    /** A neighbour in another process cannot ring the doorbell, so parks stay short beside the time already waited. */
+    private static final long LONGEST_PARK_NANOS = 2_000_000;
 
     private final Member member;
     private final Doorbell doorbell;
+    private final @Nullable Proxy proxy;
     private final Duration timeout;
     private final long timeoutNanos;
-    private final int spins;
+    private int misses;
 
-    Waiter(Member member, Doorbell doorbell, Duration timeout) {
+    Waiter(Member member, Doorbell doorbell, @Nullable Proxy proxy, Duration timeout) {
         this.member = member;
         this.doorbell = doorbell;
+        this.proxy = proxy;
         this.timeout = timeout;
         this.timeoutNanos = Waits.nanos(timeout);
-        this.spins = member.size() <= Runtime.getRuntime().availableProcessors() ? SPINS : 0;
     }
 
     void await(FifoEnd end, Call call) {
-        for (int spin = 0; !end.isReady(); spin++) {
-            if (spin == spins) {
-                awaitPatiently(end, call);
+        if (end.isReady()) {
+            return;
+        }
+        // A neighbour that shares this core cannot run during the spin, so each miss halves it.
+        int spins = proxy != null ? 0 : MOST_SPINS >> Math.min(misses, 8);
+        for (int spin = 0; spin < spins; spin++) {
+            Thread.onSpinWait();
+            if (end.isReady()) {
+                misses = 0;
                 return;
             }
-            Thread.onSpinWait();
         }
-    }
-
-    private void awaitPatiently(FifoEnd end, Call call) {
+        misses = (misses + 1) % RETRY_PERIOD;
         long start = System.nanoTime();
         do {
-            Waits.giveWay();
+            if (proxy == null || !proxy.assist()) {
+                Waits.giveWay();
+            }
             if (end.isReady()) {
                 return;
             }
         } while (System.nanoTime() - start < YIELD_NANOS);
+        park(end, call, start);
+    }
 
+    private void park(FifoEnd end, Call call, long start) {
         doorbell.expect();
+        if (proxy != null) {
+            proxy.wake();
+        }
         try {
             while (!end.isReady()) {
                 member.checkLatch();
@@ -62,10 +81,11 @@ final class Waiter implements Member.Monitor {
                             "rank " + member.rank() + " was interrupted in "
                                     + call.header().describe()));
                 }
-                if (System.nanoTime() - start > timeoutNanos && !end.isReady()) {
+                long waited = System.nanoTime() - start;
+                if (waited > timeoutNanos && !end.isReady()) {
                     throw member.fail(member.timeout(call.header().describe(), call.number(), end.peer(), timeout));
                 }
-                LockSupport.parkNanos(Math.min(PARK_NANOS, timeoutNanos));
+                LockSupport.parkNanos(Math.min(waited / 16, LONGEST_PARK_NANOS));
             }
         } finally {
             doorbell.leave();

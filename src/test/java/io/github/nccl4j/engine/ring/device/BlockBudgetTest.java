@@ -12,19 +12,18 @@ class BlockBudgetTest {
     @Test
     void communicatorsNeverGetMoreBlocksThanFitAndClosingOneMakesRoom() {
         BlockBudget budget = new BlockBudget("GPU 0", 132);
-        List<Integer> channels = new ArrayList<>();
-        List<Runnable> closers = new ArrayList<>();
+        List<BlockBudget.Reservation> all = new ArrayList<>();
         assertThatThrownBy(() -> {
-                    while (channels.size() < 100) {
-                        channels.add(budget.offer(8, 2));
-                        closers.add(budget.reserve(8 * channels.getLast(), 2));
+                    while (all.size() < 100) {
+                        all.add(budget.reserve(8, 64, 2));
                     }
                 })
                 .isInstanceOf(AllocationException.class)
                 .hasMessageContaining("GPU 0 has room for 0 more resident blocks, and 8 ranks need one each");
-        assertThat(channels).containsExactly(16, 8, 4, 2, 1, 1, 1);
+        assertThat(all).extracting(BlockBudget.Reservation::channels).containsExactly(16, 8, 4, 2, 1, 1, 1);
 
-        closers.getFirst().run();
-        assertThat(budget.offer(8, 2)).isEqualTo(8);
+        all.get(0).release();
+        all.get(1).shrinkTo(4);
+        assertThat(budget.reserve(8, 64, 2).channels()).isEqualTo(10);
     }
 }

@@ -16,7 +16,6 @@ import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.RingBits;
-import io.github.nccl4j.engine.ring.device.DeviceOptions.Path;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.UnavailableException;
@@ -32,7 +31,6 @@ import java.util.List;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @GpuTest
@@ -49,15 +47,15 @@ class DeviceExecutorTest {
     }
 
     @ParameterizedTest
-    @EnumSource(Path.class)
-    void anyGeometryAndRingOrderGiveTheRightResultsOnEveryPath(Path path) {
-        SplittableRandom random = new SplittableRandom(path.name().hashCode());
+    @ValueSource(strings = {"p2p", "shm", "socket", "p2p,shm,socket"})
+    void anyGeometryAndRingOrderGiveTheRightResultsOnEveryTransport(String transports) {
+        SplittableRandom random = new SplittableRandom(transports.hashCode());
         for (int trial = 0; trial < 8; trial++) {
             Ring ring = CustomRings.randomRing(random, random.nextInt(1, 9));
             DeviceOptions options = new DeviceOptions(
-                    CustomRings.randomGeometry(random), 32 * random.nextInt(1, 17), path, Integer.MAX_VALUE);
+                    CustomRings.randomGeometry(random), 32 * random.nextInt(1, 17), trial % 2 == 1, Integer.MAX_VALUE);
             long seed = random.nextLong();
-            try (LocalRanks ranks = CustomRings.onDevice(ring, options)) {
+            try (LocalRanks ranks = CustomRings.onDevice(ring, options, transports.split(",", -1))) {
                 ranks.run(comm -> RingBits.checkRandomOperations(comm, seed, 12, 5000));
             }
         }
@@ -70,7 +68,7 @@ class DeviceExecutorTest {
         List<DataType> types = Reference.TYPES.stream()
                 .filter(type -> type != DataType.BFLOAT16)
                 .toList();
-        DeviceOptions options = new DeviceOptions(DEFAULT.geometry(), DEFAULT.workerThreads(), Path.SAME_DEVICE, 70);
+        DeviceOptions options = new DeviceOptions(DEFAULT.geometry(), DEFAULT.workerThreads(), false, 70);
         try (LocalRanks ranks = CustomRings.onDevice(ring, options)) {
             ranks.run(comm -> {
                 RingBits.checkEveryReduction(comm, ring, types);

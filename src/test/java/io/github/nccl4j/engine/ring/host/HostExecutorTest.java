@@ -23,18 +23,20 @@ class HostExecutorTest {
     @ValueSource(ints = {1, 2, 3, 5})
     void everyReductionGivesTheReferencesBitsAndKeepsNaN(int size) {
         Ring ring = CustomRings.randomRing(new SplittableRandom(size), size);
-        try (LocalRanks ranks = CustomRings.onHost(ring, HostRing.GEOMETRY)) {
+        try (LocalRanks ranks = CustomRings.onHost(ring, HostStation.GEOMETRY)) {
             ranks.run(comm -> RingBits.checkEveryReduction(comm, ring, Reference.TYPES));
         }
     }
 
-    @Test
-    void anyGeometryAndRingOrderGiveTheRightResults() {
+    @ParameterizedTest
+    @ValueSource(strings = {"shm", "socket", "shm,socket"})
+    void anyGeometryAndRingOrderGiveTheRightResults(String transports) {
         SplittableRandom random = new SplittableRandom(3);
-        for (int trial = 0; trial < 20; trial++) {
+        for (int trial = 0; trial < 10; trial++) {
             Ring ring = CustomRings.randomRing(random, random.nextInt(1, 9));
             long seed = random.nextLong();
-            try (LocalRanks ranks = CustomRings.onHost(ring, CustomRings.randomGeometry(random))) {
+            try (LocalRanks ranks =
+                    CustomRings.onHost(ring, CustomRings.randomGeometry(random), transports.split(",", -1))) {
                 ranks.run(comm -> RingBits.checkRandomOperations(comm, seed, 8, 1500));
             }
         }
@@ -53,8 +55,8 @@ class HostExecutorTest {
                 // All channels share the memory, so one that strays into another shows in a later one.
                 for (int channel = 0; channel < geometry.channels(); channel++) {
                     exercise(
-                            new FifoEnd(true, link, layout, channel, 1, new Doorbell()),
-                            new FifoEnd(false, link, layout, channel, 0, new Doorbell()),
+                            new FifoEnd(true, link, layout, channel, 1, () -> {}),
+                            new FifoEnd(false, link, layout, channel, 0, () -> {}),
                             geometry,
                             random);
                 }

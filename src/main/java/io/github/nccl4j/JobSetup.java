@@ -1,0 +1,50 @@
+package io.github.nccl4j;
+
+import io.github.nccl4j.control.Mesh;
+import io.github.nccl4j.control.Rendezvous;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.engine.Seat;
+import io.github.nccl4j.engine.ring.setup.RingOptions;
+import io.github.nccl4j.launch.Placement;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.spi.Bootstrap;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes one rank of a job whose other ranks are elsewhere. It joins them before it looks at its own machine, so that
+ * they hear of a rank without a driver at once and not at the timeout.
+ */
+final class JobSetup {
+    private JobSetup() {}
+
+    static Seat fromEnvironment(Config config) {
+        Placement placement = Placement.from(System.getenv());
+        Mesh mesh = placement
+                .contact()
+                .map(contact -> Mesh.join(
+                        Rendezvous.fixed(contact.host(), contact.port(), contact.secret()),
+                        placement.rank(),
+                        placement.size(),
+                        config.timeout()))
+                .orElseGet(() -> Mesh.inProcess(1, config.timeout()).getFirst());
+        return new MeshSetup(mesh, config, RingOptions.DEFAULT)
+                .connect(turn -> MemoryChoice.of(config).dealtTo(placement.localRank()));
+    }
+
+    static Seat init(Bootstrap bootstrap, @Nullable Device device, Config config) {
+        int rank = bootstrap.rank();
+        int size = bootstrap.size();
+        IdSetup.requireRank(rank, size);
+        byte[] id = bootstrap.broadcast(rank == 0 ? UniqueId.create().toBytes() : new byte[0]);
+        return init(Rendezvous.fromBytes(id), rank, size, device, config);
+    }
+
+    /** Without a device, each host's ranks are dealt to its GPUs. */
+    static Seat init(Rendezvous rendezvous, int rank, int size, @Nullable Device device, Config config) {
+        return new MeshSetup(Mesh.join(rendezvous, rank, size, config.timeout()), config, RingOptions.DEFAULT)
+                .connect(turn -> device == null
+                        ? MemoryChoice.of(config).dealtTo(turn)
+                        : MemoryChoice.named(List.of(device), config));
+    }
+}

@@ -1,0 +1,80 @@
+package io.github.nccl4j;
+
+import io.github.nccl4j.control.Mesh;
+import io.github.nccl4j.control.Rendezvous;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.engine.Regrouper;
+import io.github.nccl4j.engine.Seat;
+import io.github.nccl4j.engine.ring.setup.RingOptions;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.Survival;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Regroups through the mesh and starts the engine afresh, so it needs nothing of an engine that has failed. */
+final class MeshRegrouper implements Regrouper {
+    private final Mesh mesh;
+    private final RingOptions options;
+    private final List<Device> gpu;
+    private final Engine engine;
+    private @Nullable Rendezvous invitation;
+
+    MeshRegrouper(Mesh mesh, RingOptions options, List<Device> gpu, Engine engine) {
+        this.mesh = mesh;
+        this.options = new RingOptions(options.host(), options.device(), null);
+        this.gpu = gpu;
+        this.engine = engine;
+    }
+
+    @Override
+    public @Nullable Seat split(OptionalInt color, int key, Config config) {
+        Config inherited = inherit(config);
+        return mesh.split(color.orElse(Mesh.NO_COLOR), key)
+                .map(child -> connect(child, inherited))
+                .orElse(null);
+    }
+
+    @Override
+    public Seat shrink(List<Integer> excluded, Config config) {
+        Config inherited = inherit(config);
+        Mesh.Shrunk shrunk = mesh.shrink(Set.copyOf(excluded), config.timeout());
+        OptionalLong completed =
+                engine == Engine.RING ? OptionalLong.of(shrunk.lastCompletedCall()) : OptionalLong.empty();
+        return connect(shrunk.mesh(), inherited).with(new Survival(shrunk.oldRanks(), completed));
+    }
+
+    @Override
+    public byte[] idForGrow() {
+        if (invitation == null) {
+            invitation = Rendezvous.open(mesh.localAddress(), UniqueId.LIFETIME);
+        }
+        return invitation.toBytes();
+    }
+
+    @Override
+    public Seat grow(int size, Config config) {
+        Config inherited = inherit(config);
+        Rendezvous used = invitation;
+        invitation = null;
+        return connect(mesh.grow(used, size), inherited);
+    }
+
+    private Config inherit(Config config) {
+        MemoryKind memory = gpu.isEmpty() ? MemoryKind.HOST : MemoryKind.DEVICE;
+        if (config.engine().orElse(engine) != engine || config.memory().orElse(memory) != memory) {
+            throw new IllegalArgumentException("a communicator made from this one has its engine and memory, " + engine
+                    + " on " + memory + "; leave them unset");
+        }
+        return config.toBuilder().engine(engine).build();
+    }
+
+    private Seat connect(Mesh child, Config config) {
+        return new MeshSetup(child, config, options)
+                .connect(turn -> new MemoryChoice(gpu, "it works where its parent does"));
+    }
+}

@@ -1,0 +1,138 @@
+package io.github.nccl4j;
+
+import io.github.nccl4j.control.Failure;
+import io.github.nccl4j.control.Mesh;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.engine.Gathers;
+import io.github.nccl4j.engine.Internals;
+import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.engine.Seat;
+import io.github.nccl4j.engine.nccl.NcclEngine;
+import io.github.nccl4j.engine.ring.setup.RingOptions;
+import io.github.nccl4j.engine.ring.setup.RingSetup;
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.topology.Discovery;
+import io.github.nccl4j.topology.Site;
+import io.github.nccl4j.topology.Topology;
+import io.github.nccl4j.wire.Decoder;
+import io.github.nccl4j.wire.Encoder;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes one rank from a mesh: the ranks compare their memory, agree on an engine, and start it. The rank takes over the
+ * mesh. If it cannot be made, the other ranks hear why, and the mesh is closed.
+ */
+record MeshSetup(Mesh mesh, Config config, RingOptions options) {
+    /** A rank's choice of engine. One that its configuration forces outweighs the others. */
+    private record Vote(EngineChoice choice, boolean forced) {}
+
+    /** {@code memory} gets the rank's place among the ranks of its host. */
+    Seat connect(IntFunction<MemoryChoice> memory) {
+        try {
+            Discovery discovery = Discovery.ofThisProcess();
+            List<String> hosts = Gathers.all(
+                    mesh, new Encoder().text(discovery.onHost().host().id()), Decoder::text);
+            int turn = Collections.frequency(hosts.subList(0, mesh.rank()), hosts.get(mesh.rank()));
+            return start(memory.apply(turn), discovery);
+        } catch (RuntimeException e) {
+            RuntimeException error = fail(e);
+            mesh.close();
+            throw error;
+        }
+    }
+
+    /** Tells the other ranks. A rank keeps its own error unless that may only follow from another's. */
+    private RuntimeException fail(RuntimeException error) {
+        String message = error instanceof CommunicationException
+                ? String.valueOf(error.getMessage())
+                : "rank " + mesh.rank() + " cannot start: " + error.getMessage();
+        Failure first = mesh.member().latch(new Failure(Reason.SYSTEM, List.of(mesh.rank()), message, error));
+        return first.message().endsWith(String.valueOf(error.getMessage())) ? error : first.toException();
+    }
+
+    private Seat start(MemoryChoice memory, Discovery discovery) {
+        Context device =
+                memory.gpus().isEmpty() ? null : Internals.context(memory.gpus().getFirst());
+        Site site = device == null ? discovery.onHost() : discovery.on(device);
+        List<Site> sites = Gathers.all(mesh, new Encoder().bytes(site.toBytes()), in -> Site.fromBytes(in.bytes()));
+        requireOneKindOfMemory(sites);
+        EngineChoice choice = device == null ? new EngineChoice(Engine.RING, "") : agreeOnEngine(sites);
+        String reason = device == null ? memory.reason() : memory.reason() + "; " + choice.reason();
+        Seat seat = device != null && choice.engine() == Engine.NCCL
+                ? startLibnccl(device, reason)
+                : startRing(new Topology(sites), device, reason);
+        return seat.with(new MeshRegrouper(mesh, options, memory.gpus(), choice.engine()));
+    }
+
+    private static void requireOneKindOfMemory(List<Site> sites) {
+        List<Boolean> onGpu = sites.stream().map(site -> site.gpu().isPresent()).toList();
+        if (onGpu.contains(true) && onGpu.contains(false)) {
+            throw new UnavailableException(
+                    "rank " + onGpu.indexOf(true) + " is on a GPU but rank " + onGpu.indexOf(false)
+                            + " is on host memory; give every rank a GPU, or name host memory in every rank's Config");
+        }
+    }
+
+    private EngineChoice agreeOnEngine(List<Site> sites) {
+        boolean distinct = sites.stream()
+                        .map(site -> site.gpu().orElseThrow().uuid())
+                        .distinct()
+                        .count()
+                == sites.size();
+        EngineChoice mine = EngineChoice.onDevices(config, distinct);
+        boolean forced = config.engine().isPresent() || RingLimits.namesTransports(config);
+        List<Vote> votes = Gathers.all(
+                mesh,
+                new Encoder()
+                        .flag(mine.engine() == Engine.NCCL)
+                        .text(mine.reason())
+                        .flag(forced),
+                in -> new Vote(new EngineChoice(in.flag() ? Engine.NCCL : Engine.RING, in.text()), in.flag()));
+        int forRing = find(votes, Engine.RING, true);
+        int forLibnccl = find(votes, Engine.NCCL, true);
+        if (forRing >= 0 && forLibnccl >= 0) {
+            throw new IllegalArgumentException("rank " + forRing + " asks for the ring engine but rank " + forLibnccl
+                    + " for libnccl; give every rank the same Config");
+        }
+        // With none forced, one rank that lacks libnccl is enough to take the ring.
+        int decider = forRing >= 0 || forLibnccl >= 0 ? Math.max(forRing, forLibnccl) : find(votes, Engine.RING, false);
+        EngineChoice agreed = decider < 0 ? mine : votes.get(decider).choice();
+        return agreed.equals(mine)
+                ? mine
+                : new EngineChoice(agreed.engine(), "on rank " + decider + ", " + agreed.reason());
+    }
+
+    private static int find(List<Vote> votes, Engine engine, boolean forced) {
+        return IntStream.range(0, votes.size())
+                .filter(rank -> votes.get(rank).choice().engine() == engine
+                        && votes.get(rank).forced() == forced)
+                .findFirst()
+                .orElse(-1);
+    }
+
+    private Seat startLibnccl(Context device, String reason) {
+        NcclEngine.check(config);
+        byte[] id = mesh.allGather(mesh.rank() == 0 ? NcclEngine.uniqueId() : new byte[0])
+                .getFirst();
+        Seat seat = NcclEngine.init(List.of(id), mesh.member(), device, config, reason);
+        mesh.member().whenDetached(mesh::close);
+        return seat;
+    }
+
+    private Seat startRing(Topology topology, @Nullable Context device, String reason) {
+        RingLimits.check(config, reason);
+        RingSetup.Made made = new RingSetup(mesh, topology, device, config, options).connect(this::fail);
+        Plan plan = new Plan(Engine.RING, device == null ? MemoryKind.HOST : MemoryKind.DEVICE, reason, made.edges());
+        return new Seat(mesh.member(), made.backend(), plan, config);
+    }
+}

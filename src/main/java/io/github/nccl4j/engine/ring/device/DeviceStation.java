@@ -1,0 +1,105 @@
+package io.github.nccl4j.engine.ring.device;
+
+import io.github.nccl4j.bindings.abi.Nccl4jStatus;
+import io.github.nccl4j.control.Member;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.engine.Backend;
+import io.github.nccl4j.engine.ring.Geometry;
+import io.github.nccl4j.engine.ring.device.BlockBudget.Reservation;
+import io.github.nccl4j.engine.ring.transport.Fabric;
+import io.github.nccl4j.engine.ring.transport.Handoff;
+import io.github.nccl4j.engine.ring.transport.Station;
+import io.github.nccl4j.memory.Allocation;
+import io.github.nccl4j.memory.DeviceMemory;
+import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.sync.Shared;
+import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.topology.LinkKind;
+import io.github.nccl4j.topology.Topology;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
+
+/** Makes a rank's executor for a GPU. The lowest of a process's ranks on the GPU reserves blocks for them all. */
+public final class DeviceStation implements Station {
+    /** A link between GPUs is slower than their memory, so fewer blocks fill it. Not measured. */
+    private static final int CHANNELS_BETWEEN_GPUS = 32;
+
+    private final Context context;
+    private final DeviceOptions options;
+    private final Duration timeout;
+    private final Kernels kernels;
+    private final int reserver;
+    private final Geometry geometry;
+    private final long token;
+
+    public DeviceStation(
+            Context context,
+            int rank,
+            Topology topology,
+            DeviceOptions options,
+            int maxChannels,
+            Duration timeout,
+            Scope scope) {
+        int size = topology.sites().size();
+        this.context = context;
+        this.options = options;
+        this.timeout = timeout;
+        this.kernels = new Kernels(context, Math.min(context.architecture(), options.maxArchitecture()), size);
+        List<Integer> sharing = IntStream.range(0, size)
+                .filter(other -> topology.route(rank, other).kind() == LinkKind.SAME_GPU)
+                .boxed()
+                .toList();
+        this.reserver = sharing.stream()
+                .filter(other -> topology.sites()
+                        .get(other)
+                        .sharesProcessWith(topology.sites().get(rank)))
+                .findFirst()
+                .orElseThrow();
+        int channels = Math.min(options.geometry().channels(), maxChannels);
+        channels = sharing.size() == size ? channels : Math.min(channels, CHANNELS_BETWEEN_GPUS);
+        if (rank == reserver) {
+            context.reclaimer().reclaim();
+            Reservation blocks = BlockBudget.of(context)
+                    .reserve(sharing.size(), channels, kernels.blocksPerMultiprocessor(options.threads()));
+            scope.onClose(blocks::release);
+            channels = blocks.channels();
+            this.token = Handoff.offer(blocks, scope);
+        } else {
+            this.token = 0;
+        }
+        this.geometry = options.geometry().withChannels(channels);
+    }
+
+    @Override
+    public Geometry geometry() {
+        return geometry;
+    }
+
+    @Override
+    public long token() {
+        return token;
+    }
+
+    /** A kernel never sleeps. */
+    @Override
+    public void wake() {}
+
+    @Override
+    public Backend start(Fabric fabric, IntToLongFunction tokens, Scope scope) {
+        Member member = fabric.mesh().member();
+        RankState state = RankState.create(scope, context, fabric, options.systemScope());
+        Allocation memory = scope.add(
+                DeviceMemory.allocatePinned(context, Nccl4jStatus.sizeof(), "the status of rank " + member.rank()));
+        LaunchArguments arguments = new LaunchArguments(
+                state, fabric.ring().positionOf(member.rank()), memory.address(), Waits.nanos(timeout));
+        Reservation blocks = Handoff.take(tokens.applyAsLong(reserver), Reservation.class);
+        List<Shared> held = List.of(blocks, state.memory(), memory);
+        held.forEach(Shared::retain);
+        blocks.shrinkTo(fabric.layout().geometry().channels());
+        Status status = new Status(memory.segment(), member, timeout);
+        member.attach(status);
+        return new DeviceExecutor(context, kernels, options.threads(), fabric, arguments, status, held);
+    }
+}

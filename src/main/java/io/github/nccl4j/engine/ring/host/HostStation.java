@@ -1,0 +1,84 @@
+package io.github.nccl4j.engine.ring.host;
+
+import io.github.nccl4j.control.Member;
+import io.github.nccl4j.engine.Backend;
+import io.github.nccl4j.engine.ring.FifoLayout;
+import io.github.nccl4j.engine.ring.Geometry;
+import io.github.nccl4j.engine.ring.transport.End;
+import io.github.nccl4j.engine.ring.transport.Fabric;
+import io.github.nccl4j.engine.ring.transport.Handoff;
+import io.github.nccl4j.engine.ring.transport.Station;
+import io.github.nccl4j.memory.Scope;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
+
+/** Makes a rank's executor for host memory. */
+public final class HostStation implements Station {
+    /** One thread runs a rank, so more channels gain nothing. A FIFO of this size stays in a core's own cache. */
+    public static final Geometry GEOMETRY = new Geometry(1, 4, 64 << 10, 2, 1);
+
+    private final Geometry geometry;
+    private final Duration timeout;
+    private final Doorbell doorbell = new Doorbell();
+    private final long token;
+
+    public HostStation(Geometry geometry, Duration timeout, Scope scope) {
+        this.geometry = geometry;
+        this.timeout = timeout;
+        this.token = Handoff.offer(doorbell, scope);
+    }
+
+    @Override
+    public Geometry geometry() {
+        return geometry;
+    }
+
+    @Override
+    public long token() {
+        return token;
+    }
+
+    @Override
+    public void wake() {
+        doorbell.ring();
+    }
+
+    @Override
+    public Backend start(Fabric fabric, IntToLongFunction tokens, Scope scope) {
+        FifoLayout layout = fabric.layout();
+        Runnable tellNext = teller(fabric, fabric.out(), tokens);
+        Runnable tellPrevious = teller(fabric, fabric.in(), tokens);
+        List<HostExecutor.Channel> channels = IntStream.range(
+                        0, layout.geometry().channels())
+                .mapToObj(channel -> new HostExecutor.Channel(
+                        new FifoEnd(
+                                true,
+                                fabric.out().link(),
+                                layout,
+                                channel,
+                                fabric.out().peer(),
+                                tellNext),
+                        new FifoEnd(
+                                false,
+                                fabric.in().link(),
+                                layout,
+                                channel,
+                                fabric.in().peer(),
+                                tellPrevious)))
+                .toList();
+        Member member = fabric.mesh().member();
+        Waiter waiter = new Waiter(member, doorbell, fabric.proxy(), timeout);
+        member.attach(waiter);
+        return new HostExecutor(fabric, channels, waiter);
+    }
+
+    /** Returns what tells the other end that a counter has moved. Another process just has to look. */
+    private static Runnable teller(Fabric fabric, End end, IntToLongFunction tokens) {
+        if (end.edge().isNetwork() && fabric.proxy() != null) {
+            return fabric.proxy()::assist;
+        }
+        return end.edge().sameProcess() ? Handoff.take(tokens.applyAsLong(end.peer()), Doorbell.class)::ring : () -> {};
+    }
+}

@@ -1,0 +1,123 @@
+package io.github.nccl4j.engine.ring.setup;
+
+import io.github.nccl4j.control.Mesh;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.engine.Backend;
+import io.github.nccl4j.engine.Gathers;
+import io.github.nccl4j.engine.ring.FifoLayout;
+import io.github.nccl4j.engine.ring.Ring;
+import io.github.nccl4j.engine.ring.device.DeviceStation;
+import io.github.nccl4j.engine.ring.host.HostStation;
+import io.github.nccl4j.engine.ring.proxy.Proxy;
+import io.github.nccl4j.engine.ring.transport.EdgePlan;
+import io.github.nccl4j.engine.ring.transport.Fabric;
+import io.github.nccl4j.engine.ring.transport.Station;
+import io.github.nccl4j.engine.ring.transport.Wishes;
+import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.topology.Topology;
+import io.github.nccl4j.wire.Encoder;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Makes one rank of a ring, in three exchanges: what each rank wants, what memory it offers, and that it is ready. */
+public final class RingSetup {
+    /** Through host memory a few blocks fill the bus, and each further one is polled across it. Not measured. */
+    private static final int CHANNELS_THROUGH_HOST = 8;
+
+    /** A rank that is ready, and all edges of its ring. */
+    public record Made(Backend backend, List<Plan.Edge> edges) {}
+
+    private record Bid(Wishes wishes, int channels, long token) {}
+
+    private final Mesh mesh;
+    private final Topology topology;
+    private final @Nullable Context device;
+    private final Config config;
+    private final RingOptions options;
+
+    public RingSetup(Mesh mesh, Topology topology, @Nullable Context device, Config config, RingOptions options) {
+        this.mesh = mesh;
+        this.topology = topology;
+        this.device = device;
+        this.config = config;
+        this.options = options;
+    }
+
+    /**
+     * Collective. The backend takes over the mesh.
+     *
+     * @param fail tells the other ranks of an error here, before they can notice what it makes this rank take back, and
+     *     returns what to throw
+     */
+    public Made connect(Function<RuntimeException, RuntimeException> fail) {
+        Runnable undo = () -> {};
+        try (Scope scope = new Scope()) {
+            try {
+                Station station = station(scope);
+                List<Bid> bids = exchangeBids(station);
+                Fabric.Request request = plan(station, bids);
+                Fabric fabric = Fabric.connect(request, station::wake, scope);
+                undo = fabric::release;
+                Backend backend = station.start(fabric, rank -> bids.get(rank).token(), scope);
+                undo = backend::release;
+                Proxy proxy = fabric.proxy();
+                if (proxy != null) {
+                    proxy.awaitConnected();
+                }
+                Gathers.barrier(mesh);
+                int channels = request.layout().geometry().channels();
+                return new Made(
+                        backend,
+                        request.ring().order().stream()
+                                .filter(rank -> mesh.size() > 1)
+                                .map(rank -> request.edges().get(rank).describe(channels))
+                                .toList());
+            } catch (RuntimeException e) {
+                RuntimeException error = fail.apply(e);
+                undo.run();
+                throw error;
+            }
+        }
+    }
+
+    private Station station(Scope scope) {
+        if (device == null) {
+            if (config.gpuDirect()) {
+                throw new IllegalArgumentException(
+                        "GPUDirect RDMA was asked for, but this rank is on host memory; unset it");
+            }
+            return new HostStation(options.host(), config.timeout(), scope);
+        }
+        int maxChannels = config.maxCtas().orElse(Integer.MAX_VALUE);
+        return new DeviceStation(device, mesh.rank(), topology, options.device(), maxChannels, config.timeout(), scope);
+    }
+
+    private List<Bid> exchangeBids(Station station) {
+        boolean oneHost = topology.sites().stream().allMatch(topology.sites().getFirst()::sharesMemoryWith);
+        // A lone rank sends nothing, so whatever transport it names holds.
+        List<String> transports = mesh.size() == 1 ? List.of() : config.transports();
+        Encoder bid = new Encoder();
+        Wishes.of(mesh.rank(), transports, config.network().orElse(""), !oneHost)
+                .write(bid);
+        bid.int32(station.geometry().channels()).int64(station.token());
+        return Gathers.all(mesh, bid, in -> new Bid(Wishes.read(in), in.int32(), in.int64()));
+    }
+
+    private Fabric.Request plan(Station station, List<Bid> bids) {
+        Ring ring = options.ring() == null ? new Ring(topology.ringOrder()) : options.ring();
+        List<Wishes> wishes = bids.stream().map(Bid::wishes).toList();
+        List<EdgePlan> edges = IntStream.range(0, ring.size())
+                .mapToObj(rank -> EdgePlan.choose(topology, wishes, rank, ring.next(rank)))
+                .toList();
+        int channels = bids.stream().mapToInt(Bid::channels).min().orElseThrow();
+        if (!edges.stream().allMatch(EdgePlan::isOnDevice)) {
+            channels = Math.min(channels, CHANNELS_THROUGH_HOST);
+        }
+        FifoLayout layout = new FifoLayout(station.geometry().withChannels(channels));
+        return new Fabric.Request(mesh, device, ring, edges, layout, config.gpuDirect(), config.timeout());
+    }
+}
