@@ -1,0 +1,114 @@
+package io.github.nccl4j.benchmarks.section;
+
+import io.github.nccl4j.Communicator;
+import io.github.nccl4j.benchmarks.measure.Crew;
+import io.github.nccl4j.benchmarks.measure.Loop;
+import io.github.nccl4j.benchmarks.measure.Point;
+import io.github.nccl4j.benchmarks.measure.Rig;
+import io.github.nccl4j.benchmarks.measure.Sample;
+import io.github.nccl4j.benchmarks.measure.ThreadCrew;
+import io.github.nccl4j.benchmarks.peer.OurTeam;
+import io.github.nccl4j.benchmarks.peer.Teams;
+import io.github.nccl4j.cli.bench.Kind;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.cuda.Stream;
+import io.github.nccl4j.engine.Internals;
+import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.ReduceOp;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+
+/** Measures a rank's device memory by the fall in the GPU's free memory, so nothing else may be using the GPU. */
+final class Footprint {
+    private static final long MAX_BYTES = 16 << 20;
+    private static final int BATCH = 250;
+
+    private Footprint() {}
+
+    static boolean run(Selection selection) {
+        Sections.describeGpu();
+        for (int ranks : selection.ranks()) {
+            Rig rig = new Rig(new ThreadCrew(ranks), MemoryKind.DEVICE, List.of(DataType.FLOAT32), MAX_BYTES);
+            // A first ring loads the kernels, which a process pays for once.
+            use(rig, Teams.ringAtDefaults(ranks)).close();
+            OurTeam ring = measure("ring-defaults", rig, () -> Teams.ringAtDefaults(ranks));
+            if (ranks == selection.ranks().getFirst()) {
+                growth(rig.crew(), ring, selection.quick() ? 10_000 : 1_000_000);
+            }
+            ring.close();
+        }
+        for (int ranks : selection.ranks()) {
+            Rig rig = new Rig(new ThreadCrew(ranks), MemoryKind.DEVICE, List.of(DataType.FLOAT32), MAX_BYTES);
+            if (ranks == selection.ranks().getFirst()) {
+                use(rig, Teams.bounded(Engine.NCCL, ranks)).close();
+            }
+            measure("nccl", rig, () -> Teams.bounded(Engine.NCCL, ranks)).close();
+        }
+        return true;
+    }
+
+    private static OurTeam measure(String subject, Rig rig, Supplier<OurTeam> open) {
+        long before = freeBytes();
+        OurTeam team = use(rig, open.get());
+        int ranks = rig.crew().size();
+        Sample.of(subject, "device-bytes", ranks, 0, (double) (before - freeBytes()) / ranks)
+                .print();
+        return team;
+    }
+
+    /** libnccl allocates a connection's buffers when it is first used. */
+    private static OurTeam use(Rig rig, OurTeam team) {
+        rig.crew().run(rank -> {
+            for (long bytes = 256; bytes <= MAX_BYTES; bytes *= 16) {
+                Point point = new Point(Kind.ALL_REDUCE, DataType.FLOAT32, bytes);
+                try (Loop loop = rig.prepare(team, rank, point, false)) {
+                    rig.check(loop, rank, point);
+                }
+            }
+        });
+        return team;
+    }
+
+    private static void growth(Crew crew, OurTeam team, int calls) {
+        List<Buffer> data = crew.localRanks().stream()
+                .map(rank -> team.comm(rank).allocate(DataType.FLOAT32, 2))
+                .toList();
+        IntConsumer run = batches -> crew.run(rank -> {
+            Communicator comm = team.comm(rank);
+            Stream stream = team.stream(rank);
+            for (int batch = 0; batch < batches; batch++) {
+                for (int i = 0; i < BATCH; i++) {
+                    comm.allReduce(data.get(rank), data.get(rank), ReduceOp.SUM, stream);
+                }
+                stream.synchronize();
+            }
+        });
+        run.accept(1);
+        long before = freeBytes();
+        for (int tenth = 1; tenth <= 10; tenth++) {
+            run.accept(calls / BATCH / 10);
+            System.out.println("made " + calls / 10 * tenth + " calls");
+        }
+        Sample.of("ring-defaults", "device-growth", crew.size(), 0, (double) (before - freeBytes()))
+                .print();
+        data.forEach(Buffer::close);
+    }
+
+    /** Waits until frees that were deferred have happened. */
+    private static long freeBytes() {
+        Device device = Device.get(0);
+        long free = -1;
+        for (int tries = 0; tries < 50 && free != device.freeBytes(); tries++) {
+            free = device.freeBytes();
+            Internals.context(device).reclaimer().reclaim();
+            LockSupport.parkNanos(Duration.ofMillis(60).toNanos());
+        }
+        return free;
+    }
+}

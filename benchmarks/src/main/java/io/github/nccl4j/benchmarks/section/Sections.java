@@ -1,0 +1,135 @@
+package io.github.nccl4j.benchmarks.section;
+
+import com.google.gson.Gson;
+import io.github.nccl4j.Communicator;
+import io.github.nccl4j.Libnccl;
+import io.github.nccl4j.benchmarks.measure.Point;
+import io.github.nccl4j.benchmarks.measure.Rig;
+import io.github.nccl4j.benchmarks.measure.Sample;
+import io.github.nccl4j.benchmarks.measure.ThreadCrew;
+import io.github.nccl4j.benchmarks.peer.NcclFromC;
+import io.github.nccl4j.benchmarks.peer.OpenMpi;
+import io.github.nccl4j.benchmarks.peer.OurTeam;
+import io.github.nccl4j.benchmarks.peer.Teams;
+import io.github.nccl4j.cli.bench.Kind;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/** The process of one section. Its arguments are the section's kind, its ranks, and a file with the selection. */
+public final class Sections {
+    private static final long MAX_HOST_BYTES = 256 << 20;
+
+    private Sections() {}
+
+    public static void main(String[] arguments) throws IOException {
+        int ranks = Integer.parseInt(arguments[1]);
+        Selection selection = new Gson().fromJson(Files.readString(Path.of(arguments[2])), Selection.class);
+        boolean succeeded = false;
+        try {
+            succeeded = switch (arguments[0]) {
+                case "tuned" -> tuned(ranks, selection);
+                case "forced" -> forced(ranks, selection);
+                case "overhead" -> Overheads.run(selection);
+                case "memory" -> Footprint.run(selection);
+                case "startup" -> StartUp.run(selection, Path.of(arguments[2]).resolveSibling("ptx-cache"));
+                case "shm", "socket" -> onHost(arguments[0], selection);
+                default -> throw new IllegalArgumentException("no section is named " + arguments[0]);
+            };
+        } catch (RuntimeException e) {
+            reportFailure(arguments[0], e);
+        }
+        System.exit(succeeded ? 0 : 1);
+    }
+
+    static void reportFailure(String what, Throwable thrown) {
+        Sample.note(what + " failed: " + thrown);
+        thrown.printStackTrace(System.err);
+    }
+
+    static void describeGpu() {
+        Sample.note(Device.get(0).name() + (Libnccl.isAvailable() ? ", libnccl " + Libnccl.version() : ""));
+    }
+
+    private static boolean tuned(int ranks, Selection selection) {
+        Supplier<OurTeam> nccl = keptLibnccl(ranks);
+        DataType first = selection.types().getFirst();
+        Predicate<Point> largest = point -> point.bytes() > selection.maxBytes() / 2;
+        return onGpu(
+                ranks,
+                selection,
+                List.of(
+                        new Contest.Subject("ring", () -> Teams.bounded(Engine.RING, ranks), point -> true),
+                        new Contest.Subject("c", () -> new NcclFromC(nccl.get()), point -> true),
+                        // What the engine adds does not depend on the type, and large sizes are dear.
+                        new Contest.Subject(
+                                "nccl",
+                                () -> nccl.get().lent(),
+                                point -> point.type() == first || point.bytes() <= Contest.MAX_GRAPH_BYTES),
+                        new Contest.Subject("ring-system", () -> Teams.ringAtSystemScope(ranks), point -> true),
+                        new Contest.Subject("ring-defaults", () -> Teams.ringAtDefaults(ranks), largest),
+                        new Contest.Subject(
+                                "copy",
+                                Teams::deviceCopy,
+                                largest.and(point -> point.kind() == Kind.ALL_REDUCE && point.type() == first))));
+    }
+
+    private static boolean forced(int ranks, Selection selection) {
+        Supplier<OurTeam> nccl = keptLibnccl(ranks);
+        Predicate<Point> large = point -> point.bytes() >= 64 << 10;
+        return onGpu(
+                ranks,
+                selection,
+                List.of(
+                        new Contest.Subject(
+                                "ring-matched",
+                                () -> Teams.matchedRing(ranks, selection.channels(), Selection.FORCED_BUFFER_BYTES),
+                                large),
+                        new Contest.Subject("c-forced", () -> new NcclFromC(nccl.get()), large)));
+    }
+
+    /** libnccl takes seconds to start, so its ranks are made at first use and last until the process ends. */
+    private static Supplier<OurTeam> keptLibnccl(int ranks) {
+        Map<Integer, OurTeam> kept = new HashMap<>();
+        return () -> kept.computeIfAbsent(ranks, size -> Teams.bounded(Engine.NCCL, size));
+    }
+
+    private static boolean onGpu(int ranks, Selection selection, List<Contest.Subject> subjects) {
+        describeGpu();
+        Rig rig = new Rig(new ThreadCrew(ranks), MemoryKind.DEVICE, selection.types(), selection.maxBytes());
+        return new Contest(rig, selection, selection.points(ranks, selection.types()))
+                .run(subjects, selection.metrics());
+    }
+
+    private static boolean onHost(String transport, Selection selection) {
+        OpenMpi mpi = new OpenMpi();
+        List<DataType> types = List.of(DataType.FLOAT32);
+        Config config =
+                Teams.config(Engine.RING, MemoryKind.HOST).transports(transport).build();
+        Sample.note("host memory, " + Runtime.getRuntime().availableProcessors() + " processors");
+        boolean succeeded;
+        try (Rig rig = new Rig(mpi, MemoryKind.HOST, types, Math.min(selection.maxBytes(), MAX_HOST_BYTES));
+                OurTeam ours = new OurTeam(List.of(Communicator.fromEnvironment(config)))) {
+            Sample.note("ring: " + ours.description());
+            Predicate<Point> fits = point -> point.bytes() <= MAX_HOST_BYTES;
+            succeeded = new Contest(rig, selection, selection.points(mpi.size(), types))
+                    .run(
+                            List.of(
+                                    new Contest.Subject("ring", ours::lent, fits),
+                                    new Contest.Subject("mpi", mpi::team, fits)),
+                            List.of(Sample.CALLS));
+        }
+        mpi.finish();
+        return succeeded;
+    }
+}
