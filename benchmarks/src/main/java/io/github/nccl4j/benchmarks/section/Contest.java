@@ -32,6 +32,7 @@ final class Contest {
     private final Crew crew;
     private final Selection selection;
     private final List<Point> points;
+    private long lastWordNanos = System.nanoTime();
 
     Contest(Rig rig, Selection selection, List<Point> points) {
         this.rig = rig;
@@ -82,6 +83,7 @@ final class Contest {
                     warm(team, rank, covered, graph);
                 }
                 for (Point point : covered) {
+                    showProgress(rank, point);
                     try (Loop loop = rig.prepare(team, rank, point, graph)) {
                         if (round == 0 && !copies) {
                             rig.check(loop, rank, point);
@@ -108,6 +110,15 @@ final class Contest {
                 "swept in " + Duration.ofNanos(System.nanoTime() - start).toMillis() + " ms");
     }
 
+    /** Silence gets a section killed, and printing at every point would keep the JIT busy beside the timings. */
+    private void showProgress(int rank, Point point) {
+        if (rank == 0
+                && System.nanoTime() - lastWordNanos > Duration.ofSeconds(2).toNanos()) {
+            System.out.println("at " + point);
+            lastWordNanos = System.nanoTime();
+        }
+    }
+
     /** Makes small calls of every kind and type, twice over, so that the second pass recompiles what the first upset. */
     private void warm(Team team, int rank, List<Point> covered, boolean graph) {
         List<Point> small =
@@ -120,6 +131,7 @@ final class Contest {
                 Math.ceilDiv(JIT_CALLS / crew.localRanks().size(), 2 * small.size() * (Rig.WARM_UPS + Rig.ITERATIONS));
         for (int pass = 0; pass < 2; pass++) {
             for (Point point : small) {
+                showProgress(rank, point);
                 try (Loop loop = rig.prepare(team, rank, point, graph)) {
                     for (int timing = 0; timing < timings; timing++) {
                         rig.time(loop);

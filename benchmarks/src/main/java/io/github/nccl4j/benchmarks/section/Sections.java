@@ -20,11 +20,10 @@ import io.github.nccl4j.model.MemoryKind;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The process of one section. Its arguments are the section's kind, its ranks, and a file with the selection. */
 public final class Sections {
@@ -35,11 +34,11 @@ public final class Sections {
     public static void main(String[] arguments) throws IOException {
         int ranks = Integer.parseInt(arguments[1]);
         Selection selection = new Gson().fromJson(Files.readString(Path.of(arguments[2])), Selection.class);
-        boolean succeeded = false;
-        try {
+        boolean succeeded;
+        try (KeptLibnccl nccl = new KeptLibnccl(ranks)) {
             succeeded = switch (arguments[0]) {
-                case "tuned" -> tuned(ranks, selection);
-                case "forced" -> forced(ranks, selection);
+                case "tuned" -> tuned(ranks, selection, nccl);
+                case "forced" -> forced(ranks, selection, nccl);
                 case "overhead" -> Overheads.run(selection);
                 case "memory" -> Footprint.run(selection);
                 case "startup" -> StartUp.run(selection, Path.of(arguments[2]).resolveSibling("ptx-cache"));
@@ -47,13 +46,19 @@ public final class Sections {
                 default -> throw new IllegalArgumentException("no section is named " + arguments[0]);
             };
         } catch (RuntimeException e) {
+            succeeded = false;
             reportFailure(arguments[0], e);
         }
         System.exit(succeeded ? 0 : 1);
     }
 
     static void reportFailure(String what, Throwable thrown) {
-        Sample.note(what + " failed: " + thrown);
+        Throwable root = thrown;
+        for (Throwable cause = thrown; cause != null; cause = cause.getCause()) {
+            root = cause;
+        }
+        Sample.note(what + " failed: " + root + " at "
+                + Arrays.stream(root.getStackTrace()).limit(3).toList());
         thrown.printStackTrace(System.err);
     }
 
@@ -61,8 +66,7 @@ public final class Sections {
         Sample.note(Device.get(0).name() + (Libnccl.isAvailable() ? ", libnccl " + Libnccl.version() : ""));
     }
 
-    private static boolean tuned(int ranks, Selection selection) {
-        Supplier<OurTeam> nccl = keptLibnccl(ranks);
+    private static boolean tuned(int ranks, Selection selection, KeptLibnccl nccl) {
         DataType first = selection.types().getFirst();
         Predicate<Point> largest = point -> point.bytes() > selection.maxBytes() / 2;
         return onGpu(
@@ -84,8 +88,7 @@ public final class Sections {
                                 largest.and(point -> point.kind() == Kind.ALL_REDUCE && point.type() == first))));
     }
 
-    private static boolean forced(int ranks, Selection selection) {
-        Supplier<OurTeam> nccl = keptLibnccl(ranks);
+    private static boolean forced(int ranks, Selection selection, KeptLibnccl nccl) {
         Predicate<Point> large = point -> point.bytes() >= 64 << 10;
         return onGpu(
                 ranks,
@@ -98,10 +101,28 @@ public final class Sections {
                         new Contest.Subject("c-forced", () -> new NcclFromC(nccl.get()), large)));
     }
 
-    /** libnccl takes seconds to start, so its ranks are made at first use and last until the process ends. */
-    private static Supplier<OurTeam> keptLibnccl(int ranks) {
-        Map<Integer, OurTeam> kept = new HashMap<>();
-        return () -> kept.computeIfAbsent(ranks, size -> Teams.bounded(Engine.NCCL, size));
+    /** libnccl takes seconds to start, so its ranks are made at first use and serve all sweeps. */
+    private static final class KeptLibnccl implements AutoCloseable {
+        private final int ranks;
+        private @Nullable OurTeam team;
+
+        KeptLibnccl(int ranks) {
+            this.ranks = ranks;
+        }
+
+        OurTeam get() {
+            if (team == null) {
+                team = Teams.bounded(Engine.NCCL, ranks);
+            }
+            return team;
+        }
+
+        @Override
+        public void close() {
+            if (team != null) {
+                team.close();
+            }
+        }
     }
 
     private static boolean onGpu(int ranks, Selection selection, List<Contest.Subject> subjects) {
