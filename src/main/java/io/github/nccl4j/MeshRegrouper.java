@@ -22,18 +22,19 @@ final class MeshRegrouper implements Regrouper {
     private final RingOptions options;
     private final List<Device> gpu;
     private final Engine engine;
-    private @Nullable Rendezvous invitation;
+    private volatile @Nullable Rendezvous invitation;
 
     MeshRegrouper(Mesh mesh, RingOptions options, List<Device> gpu, Engine engine) {
         this.mesh = mesh;
         this.options = new RingOptions(options.host(), options.device(), null);
         this.gpu = gpu;
         this.engine = engine;
+        mesh.member().whenDetached(() -> withdraw(invitation, "was closed"));
     }
 
     @Override
     public @Nullable Seat split(OptionalInt color, int key, Config config) {
-        Config inherited = inherit(config);
+        Config inherited = prepare(config);
         return mesh.split(color.orElse(Mesh.NO_COLOR), key)
                 .map(child -> connect(child, inherited))
                 .orElse(null);
@@ -41,7 +42,7 @@ final class MeshRegrouper implements Regrouper {
 
     @Override
     public Seat shrink(List<Integer> excluded, Config config) {
-        Config inherited = inherit(config);
+        Config inherited = prepare(config);
         Mesh.Shrunk shrunk = mesh.shrink(Set.copyOf(excluded), config.timeout());
         OptionalLong completed =
                 engine == Engine.RING ? OptionalLong.of(shrunk.lastCompletedCall()) : OptionalLong.empty();
@@ -50,26 +51,41 @@ final class MeshRegrouper implements Regrouper {
 
     @Override
     public byte[] idForGrow() {
-        if (invitation == null) {
-            invitation = Rendezvous.open(mesh.localAddress(), UniqueId.LIFETIME);
+        Rendezvous open = invitation;
+        if (open == null) {
+            open = Rendezvous.open(mesh.localAddress(), UniqueId.LIFETIME);
+            invitation = open;
         }
-        return invitation.toBytes();
+        return open.toBytes();
     }
 
     @Override
     public Seat grow(int size, Config config) {
-        Config inherited = inherit(config);
+        Config inherited = prepare(config);
         Rendezvous used = invitation;
         invitation = null;
-        return connect(mesh.grow(used, size), inherited);
+        try {
+            return connect(mesh.grow(used, size), inherited);
+        } catch (RuntimeException e) {
+            withdraw(used, "could not grow: " + e.getMessage());
+            throw e;
+        }
     }
 
-    private Config inherit(Config config) {
+    private static void withdraw(@Nullable Rendezvous unused, String why) {
+        if (unused != null) {
+            unused.withdraw("the communicator that made the id " + why);
+        }
+    }
+
+    /** Also sets the timeout for the regrouping, which is all that the mesh still waits in. */
+    private Config prepare(Config config) {
         MemoryKind memory = gpu.isEmpty() ? MemoryKind.HOST : MemoryKind.DEVICE;
         if (config.engine().orElse(engine) != engine || config.memory().orElse(memory) != memory) {
             throw new IllegalArgumentException("a communicator made from this one has its engine and memory, " + engine
                     + " on " + memory + "; leave them unset");
         }
+        mesh.setTimeout(config.timeout());
         return config.toBuilder().engine(engine).build();
     }
 

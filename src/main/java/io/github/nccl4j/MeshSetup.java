@@ -39,6 +39,7 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
     /** {@code memory} gets the rank's place among the ranks of its host. */
     Seat connect(IntFunction<MemoryChoice> memory) {
         try {
+            mesh.setTimeout(config.timeout());
             Discovery discovery = Discovery.ofThisProcess();
             List<String> hosts = Gathers.all(
                     mesh, new Encoder().text(discovery.onHost().host().id()), Decoder::text);

@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Makes one rank's data connections, and holds those that have come before it asked for them. */
@@ -34,12 +35,12 @@ final class DataPort implements Listener.Gate {
     private final Loop loop;
     private final Badge badge;
     private final Member member;
-    private final Duration timeout;
+    private final Supplier<Duration> timeout;
     private final IntPredicate gone;
     private final Map<Caller, ArrayDeque<SocketChannel>> unclaimed = new HashMap<>();
     private boolean closed;
 
-    DataPort(Loop loop, Badge badge, Member member, Duration timeout, IntPredicate gone) {
+    DataPort(Loop loop, Badge badge, Member member, Supplier<Duration> timeout, IntPredicate gone) {
         this.loop = loop;
         this.badge = badge;
         this.member = member;
@@ -123,7 +124,7 @@ final class DataPort implements Listener.Gate {
     }
 
     private void await(int peer, String what, BooleanSupplier ready) {
-        Wait wait = new Wait(loop, member, what, Deadline.after(timeout));
+        Wait wait = new Wait(loop, member, what, Deadline.after(timeout.get()));
         Deadline quiet = Deadline.after(PROBE_DELAY);
         if (!wait.until(() -> ready.getAsBoolean() || closed || (quiet.hasPassed() && gone.test(peer)))) {
             throw wait.expired(survey -> List.of(peer));

@@ -102,7 +102,8 @@ final class Gossip implements Peers {
                     Reason.ABORTED,
                     peer,
                     "rank " + peer + " was lost: " + how + ", as rank " + badge.rank() + " saw. Its process was killed,"
-                            + " crashed, or exited without closing its communicator; look at its output"));
+                            + " crashed, or exited without closing its communicator; look at its output"
+                            + member().edgesOf(peer)));
         } else {
             loop.after(MEND_DELAY, this::mend);
         }
@@ -181,7 +182,10 @@ final class Gossip implements Peers {
                 ranks.forEach(rank -> links.send(rank, new Message.Ask(question)));
             }
             loop.await(() -> job.latched() != null || collect(question, silent, heard), deadline);
-            return new Survey(heard, List.copyOf(silent));
+            return new Survey(
+                    heard,
+                    List.copyOf(silent),
+                    ranks.stream().filter(rank -> !links.canReach(rank)).toList());
         });
     }
 
@@ -191,7 +195,7 @@ final class Gossip implements Peers {
             if (answer != null && answer.question() >= question) {
                 heard.add(answer.progress());
                 silent.remove(rank);
-            } else if (links.probe(rank) || !links.knows(rank)) {
+            } else if (links.probe(rank) || !links.canReach(rank)) {
                 silent.remove(rank);
             }
         }

@@ -190,7 +190,7 @@ public final class Job {
                 .filter(each -> chosen.test(each.rank()))
                 .toList();
         if (peers == null) {
-            return new Survey(here, List.of());
+            return new Survey(here, List.of(), List.of());
         }
         int own = members.getFirst().rank();
         Survey elsewhere = peers.survey(IntStream.range(0, size)
@@ -198,7 +198,14 @@ public final class Job {
                 .boxed()
                 .toList());
         return new Survey(
-                Stream.concat(here.stream(), elsewhere.answers().stream()).toList(), elsewhere.silent());
+                Stream.concat(here.stream(), elsewhere.answers().stream()).toList(),
+                elsewhere.silent(),
+                elsewhere.unasked());
+    }
+
+    boolean hearFrom(int peer) {
+        Survey survey = survey(rank -> rank == peer);
+        return peers != null && survey.answers().isEmpty() && survey.silent().isEmpty();
     }
 
     private List<Integer> ranks(Predicate<Member> test) {

@@ -106,6 +106,15 @@ final class Links {
         return isGone(rank);
     }
 
+    boolean canReach(int rank) {
+        return knows(rank) || hasMet(rank);
+    }
+
+    /** Returns whether the rank is linked to this one, or gone. */
+    boolean hasMet(int rank) {
+        return peer(rank).left || !peer(rank).open.isEmpty();
+    }
+
     long bytesSent() {
         return all().mapToLong(Link::bytesSent).sum();
     }

@@ -16,12 +16,14 @@ final class LocalMesh implements Mesh {
     private final Room room;
     private final Member member;
     private final Lifetime lifetime;
+    private volatile Duration timeout;
     private boolean shrunk;
 
     private LocalMesh(Room room, Member member) {
         this.room = room;
         this.member = member;
         this.lifetime = new Lifetime(member);
+        this.timeout = room.timeout;
     }
 
     static List<Mesh> create(int size, Duration timeout) {
@@ -41,6 +43,11 @@ final class LocalMesh implements Mesh {
     }
 
     @Override
+    public void setTimeout(Duration timeout) {
+        this.timeout = timeout;
+    }
+
+    @Override
     public InetAddress localAddress() {
         return InetAddress.getLoopbackAddress();
     }
@@ -54,7 +61,7 @@ final class LocalMesh implements Mesh {
 
     /** Returns a meeting that all ranks have come to. Under one hold of the lock, so that all ranks succeed or none. */
     private Room.Meeting meet(String what, byte[] mine) {
-        Wait wait = new Wait(room, member, what, Deadline.after(room.timeout));
+        Wait wait = new Wait(room, member, what, Deadline.after(timeout));
         return lifetime.collective(() -> room.get(() -> {
             member.checkLatch();
             Room.Meeting meeting = room.attend(rank(), lifetime.admit(mine));
@@ -99,7 +106,7 @@ final class LocalMesh implements Mesh {
         Room.Meeting meeting = meet("split", Regrouping.wish(color, key));
         return Regrouping.group(List.copyOf(meeting.blocks.values()), color)
                 .map(group -> room.get(() -> meeting.groups
-                        .computeIfAbsent(color, unused -> create(group.ranks().size(), room.timeout))
+                        .computeIfAbsent(color, unused -> create(group.ranks().size(), timeout))
                         .get(group.ranks().indexOf(rank()))));
     }
 
@@ -122,8 +129,7 @@ final class LocalMesh implements Mesh {
 
     @Override
     public Mesh grow(@Nullable Rendezvous invitation, int newSize) {
-        return Mesh.join(
-                Regrouping.shareInvitation(this, room.secret, invitation, newSize), rank(), newSize, room.timeout);
+        return Mesh.join(Regrouping.shareInvitation(this, room.secret, invitation, newSize), rank(), newSize, timeout);
     }
 
     @Override

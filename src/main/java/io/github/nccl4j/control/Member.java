@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's place in its job. The methods that count calls are for the holder of the rank's lane. */
@@ -42,6 +43,7 @@ public final class Member implements Health {
 
     private final AtomicReference<Runnable> afterDetach = new AtomicReference<>(() -> {});
 
+    private volatile IntFunction<String> edges = _ -> "";
     private volatile boolean departed;
     private boolean detached;
     private @Nullable Monitor monitor;
@@ -152,9 +154,33 @@ public final class Member implements Health {
         afterDetach.getAndSet(() -> {}).run();
     }
 
-    /** Sets what follows {@link #detach}, for an engine that knows nothing of the mesh that its member came from. */
+    /** Adds to what follows {@link #detach}, for owners of things that the engine knows nothing of. */
     public void whenDetached(Runnable action) {
-        afterDetach.set(action);
+        afterDetach.updateAndGet(earlier -> () -> {
+            earlier.run();
+            action.run();
+        });
+    }
+
+    /** Sets how to say which edges a rank has, as in "the shm edge from rank 0 to rank 1". It must not block. */
+    public void describeEdgesWith(IntFunction<String> describer) {
+        edges = describer;
+    }
+
+    /** Returns a sentence to append to an error about the rank, or "". */
+    String edgesOf(int other) {
+        String described = edges.apply(other);
+        return described.isEmpty() ? "" : ". Rank " + other + " was on " + described;
+    }
+
+    /**
+     * Call before blaming an error that could follow from the peer's failure or death, since data can overtake the news
+     * of those. Afterwards such news is latched. Takes a round trip, or about a second if the peer does not answer.
+     *
+     * @return whether the peer has closed or died
+     */
+    public boolean hearFrom(int peer) {
+        return job.hearFrom(peer);
     }
 
     void pollEngine() {
@@ -207,7 +233,7 @@ public final class Member implements Health {
     public Failure timeout(String operation, long call, int neighbour, Duration limit) {
         String head = operation + " made no progress on rank " + rank + " for " + Waits.describe(limit) + ": ";
         Survey survey = survey();
-        return survey.silence(head).orElseGet(() -> lag(survey, head, call, neighbour));
+        return survey.silence(head, this).orElseGet(() -> lag(survey, head, call, neighbour));
     }
 
     private Failure lag(Survey survey, String head, long call, int neighbour) {
@@ -237,7 +263,7 @@ public final class Member implements Health {
     /** Explains a peer's header that differs from ours. */
     public Failure mismatch(String ours, int peer, String theirs) {
         // The peer's data can overtake the news that it refused a call. A round trip lets that news arrive.
-        job.survey(other -> other == peer);
+        hearFrom(peer);
         Failure refusal = job.oneSidedRefusal();
         return refusal != null
                 ? refusal

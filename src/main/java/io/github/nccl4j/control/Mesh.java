@@ -62,6 +62,9 @@ public interface Mesh extends AutoCloseable {
     /** Returns this rank's place in the job, through which failures reach all ranks. */
     Member member();
 
+    /** Sets the timeout of this rank's later waits, and of the meshes that it makes from now on. */
+    void setTimeout(Duration timeout);
+
     /** Returns an address of this host that the other ranks can reach. */
     InetAddress localAddress();
 

@@ -30,7 +30,6 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
     private final Node node;
     private final Loop loop;
     private final Badge badge;
-    private final Duration timeout;
     private final Links links;
     private final Gossip gossip;
     private final Gather gather;
@@ -38,6 +37,7 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
     private final DataPort port;
     private final Member member;
     private final Lifetime lifetime;
+    private volatile Duration timeout;
     private boolean shrunk;
 
     /** Takes over one hold on the node. */
@@ -52,7 +52,7 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
         this.lifetime = new Lifetime(member);
         this.gather = new Gather(loop, badge, links);
         this.council = new Council(loop, badge, links, gossip::latch);
-        this.port = new DataPort(loop, badge, member, timeout, links::probe);
+        this.port = new DataPort(loop, badge, member, () -> this.timeout, links::probe);
     }
 
     /**
@@ -63,9 +63,20 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
         NetworkMesh mesh = new NetworkMesh(node, badge, timeout);
         return mesh.orClose(() -> {
             mesh.loop.run(() -> node.seat(badge.job(), badge.rank(), mesh));
-            mesh.gather.run(
-                    new Encoder().address(successor).toBytes(), mesh.waitIn("join", timeout), mesh::learnSuccessor);
+            try {
+                mesh.gather.run(
+                        new Encoder().address(successor).toBytes(), mesh.waitIn("join", timeout), mesh::learnSuccessor);
+            } catch (CommunicationException e) {
+                mesh.awaitNeighbours();
+                throw e;
+            }
         });
+    }
+
+    /** Stays briefly for the neighbours that have yet to call. They would take a closed port for this rank's death. */
+    private void awaitNeighbours() {
+        Set<Integer> neighbours = badge.neighbours();
+        loop.await(() -> neighbours.stream().allMatch(links::hasMet), Deadline.after(Link.LINGER));
     }
 
     private void learnSuccessor(byte[] block, int rank) {
@@ -114,6 +125,11 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
     @Override
     public Member member() {
         return member;
+    }
+
+    @Override
+    public void setTimeout(Duration timeout) {
+        this.timeout = timeout;
     }
 
     @Override

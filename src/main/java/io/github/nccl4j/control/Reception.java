@@ -62,7 +62,10 @@ final class Reception implements Listener.Gate, AutoCloseable {
             throw new Nccl4jException(
                     "cannot open the rendezvous on port " + address.getPort() + " of " + address.getHostString() + ": "
                             + e.getMessage() + ". The address must be this host's, and the port must not be taken by"
-                            + " another program, another job or a second rank 0",
+                            + " another program, another job or a second rank 0"
+                            + (address.getPort() == 0
+                                    ? ""
+                                    : ". To use another port, set NCCL4J_ADDR=:PORT for every rank, with the host before the colon if the launcher gives none"),
                     e);
         }
     }
@@ -78,6 +81,15 @@ final class Reception implements Listener.Gate, AutoCloseable {
                 shut();
             }
         }));
+    }
+
+    /** Fails the ranks that wait, and closes. Does nothing once all have joined. */
+    void withdraw(String why) {
+        loop.run(() -> {
+            if (!closing) {
+                fail(new Failure(Reason.ABORTED, List.of(), why, null));
+            }
+        });
     }
 
     @Override

@@ -12,6 +12,7 @@ import java.net.ProtocolException;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** Where the ranks of a new mesh meet, and the secret by which they know each other. Immutable. */
 public final class Rendezvous {
@@ -24,8 +25,9 @@ public final class Rendezvous {
     private final int port;
     private final Secret secret;
     private final boolean fixed;
+    private final @Nullable Reception reception;
 
-    private Rendezvous(String host, int port, Secret secret, boolean fixed) {
+    private Rendezvous(String host, int port, Secret secret, boolean fixed, @Nullable Reception reception) {
         if (host.isBlank() || host.length() > MAX_HOST_CHARS || port < 1 || port > MAX_PORT) {
             throw new IllegalArgumentException(
                     "a rendezvous needs a host and a port from 1 to 65535, but got \"" + host + "\" and " + port);
@@ -34,6 +36,7 @@ public final class Rendezvous {
         this.port = port;
         this.secret = secret;
         this.fixed = fixed;
+        this.reception = reception;
     }
 
     /**
@@ -43,7 +46,7 @@ public final class Rendezvous {
      * @param host a name or an IPv4 or IPv6 address of rank 0's host
      */
     public static Rendezvous fixed(String host, int port, byte[] secret) {
-        return new Rendezvous(host, port, Secret.of(secret), true);
+        return new Rendezvous(host, port, Secret.of(secret), true, null);
     }
 
     /** Opens a rendezvous on the interface that {@code NCCL_SOCKET_IFNAME}, or else NCCL's order of preference, picks. */
@@ -60,7 +63,7 @@ public final class Rendezvous {
         Secret secret = Secret.fresh();
         Reception reception = new Reception(new InetSocketAddress(address, 0), secret);
         reception.expireAfter(checked);
-        return new Rendezvous(address.getHostAddress(), reception.address().getPort(), secret, false);
+        return new Rendezvous(address.getHostAddress(), reception.address().getPort(), secret, false, reception);
     }
 
     /** Returns the rendezvous with its secret in the clear. The length is odd, so never the 128 of libnccl's id. */
@@ -93,11 +96,18 @@ public final class Rendezvous {
                         + VERSION + "; run the same release of nccl4j in every process");
             }
             boolean fixed = in.flag();
-            Rendezvous rendezvous = new Rendezvous(in.text(), in.int32(), Secret.read(in), fixed);
+            Rendezvous rendezvous = new Rendezvous(in.text(), in.int32(), Secret.read(in), fixed, null);
             in.raw(in.below(2));
             return in.end(rendezvous);
         } catch (ProtocolException e) {
             throw new IllegalArgumentException("the id is damaged: it has " + e.getMessage() + advice, e);
+        }
+    }
+
+    /** Closes a rendezvous that {@link #open} returned, unless all have joined, and tells those who wait why. */
+    public void withdraw(String why) {
+        if (reception != null) {
+            reception.withdraw(why);
         }
     }
 

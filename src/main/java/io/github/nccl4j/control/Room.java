@@ -114,7 +114,7 @@ final class Room extends StateLock {
             opened.loop().run(() -> {
                 for (Member member : members) {
                     Badge badge = new Badge(job, secret, member.rank(), members.size());
-                    ports.add(new DataPort(opened.loop(), badge, member, timeout, gone::contains));
+                    ports.add(new DataPort(opened.loop(), badge, member, () -> timeout, gone::contains));
                     opened.seat(job, member.rank(), ports.getLast());
                 }
                 gone.forEach(rank -> ports.get(rank).close());

@@ -5,12 +5,15 @@ import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.text.Text;
 import io.github.nccl4j.wire.Deadline;
 import io.github.nccl4j.wire.StateLock;
+import java.time.Duration;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
 /** One call's waits for other ranks. They share a deadline, and end at the job's failure or an interrupt. */
 record Wait(StateLock lock, Member member, String what, Deadline deadline) {
+    private static final Duration BETTER_EXPLANATION = Duration.ofSeconds(3);
+
     /** Returns whether the condition came true before the deadline. The caller must not hold a loop's lock. */
     boolean until(BooleanSupplier done) {
         lock.await(() -> done.getAsBoolean() || member.hasFailed(), deadline);
@@ -39,7 +42,13 @@ record Wait(StateLock lock, Member member, String what, Deadline deadline) {
         String head = what + " did not finish on rank " + member.rank() + " within " + deadline + ": ";
         Survey survey = member.survey();
         List<Integer> behind = suspects.apply(survey);
-        return member.fail(survey.silence(head)
+        if (survey.silent().isEmpty()
+                && !survey.unasked().isEmpty()
+                && survey.unasked().stream().noneMatch(behind::contains)) {
+            // A suspect that answers may itself be waiting for a rank that this one cannot ask, and is about to say so.
+            lock.await(member::hasFailed, Deadline.after(BETTER_EXPLANATION));
+        }
+        return member.fail(survey.silence(head, member)
                 .orElse(new Failure(
                         Reason.TIMEOUT,
                         behind,

@@ -7,6 +7,7 @@ import io.github.nccl4j.net.socket.SocketTransport;
 import io.github.nccl4j.spi.NetTransport;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
@@ -17,10 +18,15 @@ public final class NetTransports {
 
     /** Returns every transport, usable here or not. The built-in ones come first. */
     public static List<NetTransport> all() {
+        return all(System.getenv());
+    }
+
+    /** Like {@link #all()}, with these variables for the built-in ones. */
+    public static List<NetTransport> all(Map<String, String> environment) {
         List<NetTransport> all = new ArrayList<>(List.of(
                 new SocketTransport(),
-                new RdmaTransport(Mode.WRITE, System.getenv()),
-                new RdmaTransport(Mode.SEND, System.getenv())));
+                new RdmaTransport(Mode.WRITE, environment),
+                new RdmaTransport(Mode.SEND, environment)));
         try {
             ServiceLoader.load(NetTransport.class).forEach(all::add);
         } catch (ServiceConfigurationError e) {
@@ -37,7 +43,12 @@ public final class NetTransports {
      * @throws UnavailableException if it cannot be used here, or if there are several
      */
     public static NetTransport named(String name) {
-        List<NetTransport> all = all();
+        return named(name, System.getenv());
+    }
+
+    /** Like {@link #named(String)}, with these variables for a built-in one. */
+    public static NetTransport named(String name, Map<String, String> environment) {
+        List<NetTransport> all = all(environment);
         List<NetTransport> found =
                 all.stream().filter(each -> each.name().equalsIgnoreCase(name)).toList();
         if (found.isEmpty()) {

@@ -57,6 +57,11 @@ public record Topology(List<Site> sites) {
 
     /** If the ring leaves the host, stop 0 of the tour stands for all other hosts. */
     private List<Integer> orderWithinHost(List<Integer> ranks, boolean leaves) {
+        // The search is quadratic. A host has few GPUs, but any number of ranks without one, whose links are all alike.
+        Site any = sites.get(ranks.getFirst());
+        if (ranks.stream().map(sites::get).allMatch(site -> site.gpu().isEmpty() && site.sharesMemoryWith(any))) {
+            return ranks;
+        }
         int first = leaves ? 1 : 0;
         int stops = first + ranks.size();
         long[][] costs = new long[stops][stops];

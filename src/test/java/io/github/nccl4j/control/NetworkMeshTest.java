@@ -9,21 +9,28 @@ import static io.github.nccl4j.control.Ranks.pick;
 import static io.github.nccl4j.control.Ranks.start;
 import static io.github.nccl4j.control.Ranks.startEach;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.wire.Secret;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class NetworkMeshTest extends MeshContract {
+    private final Secret secret = Secret.fresh();
+
     @Override
     List<Mesh> create(int size, Duration timeout) {
         return ranks.join(Ranks.open(), size, timeout);
@@ -32,6 +39,51 @@ class NetworkMeshTest extends MeshContract {
     /** Closes the rank's sockets without a word, as the death of its process would. */
     private static void crash(Mesh mesh) {
         ((NetworkMesh) mesh).loop().close();
+    }
+
+    @Test
+    void hearingFromARankBringsItsNewsAndTellsWhetherItIsGone() {
+        List<Mesh> meshes = create(12);
+        Member asker = meshes.get(0).member();
+        assertThat(asker.hearFrom(5)).isFalse();
+        meshes.get(6).close();
+        assertThat(asker.hearFrom(6)).isTrue();
+        asker.check();
+
+        meshes.get(5).member().latch(Failure.of(Reason.ABORTED, 3, "news of rank 3"));
+        asker.hearFrom(5);
+        assertThatThrownBy(asker::checkLatch).hasMessage("news of rank 3");
+    }
+
+    @Test
+    void aRankThatFailsWhileTheMeshIsMadeIsNotTakenForDeadByALateNeighbour() {
+        List<Node> nodes = nodes(3);
+        nodes.get(2).release();
+        Future<?> early = discover(nodes, 1, LONG);
+        Eventually.pause(Duration.ofMillis(100));
+        assertThat(failure(discover(nodes, 0, LONG)).ranks()).containsExactly(2);
+        assertThat(failure(early).ranks()).containsExactly(2);
+    }
+
+    @Test
+    void aRankThatFallsSilentWhileTheMeshIsMadeIsBlamedEvenByThoseWhoLackItsAddress() {
+        List<Node> nodes = nodes(8);
+        List<Future<Mesh>> joins = IntStream.range(0, 7)
+                .mapToObj(rank -> discover(nodes, rank, Duration.ofSeconds(rank == 4 ? 2 : 3)))
+                .toList();
+        assertThat(joins).allSatisfy(join -> assertThat(failure(join).ranks()).containsExactly(7));
+        nodes.get(7).release();
+    }
+
+    private static List<Node> nodes(int size) {
+        return Stream.generate(() -> new Node(Ranks.LOOPBACK)).limit(size).toList();
+    }
+
+    /** Does what a rank does once the rendezvous has welcomed it. */
+    private Future<Mesh> discover(List<Node> nodes, int rank, Duration timeout) {
+        Badge badge = new Badge(new UUID(0, 1), secret, rank, nodes.size());
+        return start(() -> NetworkMesh.discover(
+                nodes.get(rank), badge, nodes.get(badge.ahead(1)).address(), timeout));
     }
 
     @Test

@@ -6,20 +6,25 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.UniqueId;
-import io.github.nccl4j.contract.Case;
 import io.github.nccl4j.contract.Fixture;
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.MemoryTracker;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.spi.Bootstrap;
 import io.github.nccl4j.testing.GpuTest;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ranks that meet over TCP, as threads of this process. */
 class SetupTest {
@@ -93,6 +98,42 @@ class SetupTest {
                 .hasMessageContaining("p2p, shm, socket");
     }
 
+    @Test
+    void twoHundredAndFiftySixRanksAreSetUp() {
+        UniqueId id = UniqueId.create();
+        Config config = host().timeout(Duration.ofMinutes(5)).build();
+        assertThat(ranks(256, rank -> Communicator.init(id, rank, 256, config))).containsOnly("right");
+    }
+
+    @Test
+    void aRegroupingWaitsAsLongAsItsOwnConfigSays() {
+        Config brief = host().timeout(Duration.ofMillis(300)).build();
+        try (Communicator alone = Communicator.init(UniqueId.create(), 0, 1, host().build())) {
+            alone.idForGrow();
+            assertThatThrownBy(() -> alone.grow(2, brief)).hasMessageContaining("did not join within the 0.3 s");
+        }
+        try (LocalRanks ranks = Communicator.initAll(2, host().build())) {
+            assertThatThrownBy(() -> ranks.get(0).split(0, 0, brief)).hasMessageContaining("within 0.3 s");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void anIdForGrowEndsWithItsCommunicatorOrWithAGrowThatFails(boolean grows) {
+        try (LocalRanks ranks = Communicator.initAll(2, host().build())) {
+            UniqueId id = ranks.get(0).idForGrow();
+            ranks.get(1).abort();
+            if (grows) {
+                assertThatThrownBy(() -> ranks.get(0).grow(3)).hasMessageContaining("rank 1 aborted");
+            } else {
+                ranks.get(0).close();
+            }
+            // A newcomer that is late finds the port closed.
+            assertThatThrownBy(() -> Communicator.join(id, 2, 3, host().build()))
+                    .hasMessageFindingMatch("the communicator that made the id|An id serves one communicator");
+        }
+    }
+
     /** Returns for each rank "right", or the message of what it threw. */
     private static List<String> ranks(int size, IntFunction<Communicator> open) {
         return IntStream.range(0, size)
@@ -105,7 +146,13 @@ class SetupTest {
 
     private static String outcome(IntFunction<Communicator> open, int rank) {
         try (Communicator comm = open.apply(rank)) {
-            Case.sum(1000, 1).run(comm);
+            try (Buffer one = comm.allocate(DataType.INT32, 1)) {
+                int[] sum = {comm.rank() + 1};
+                one.copyFrom(sum);
+                comm.allReduce(one, one, ReduceOp.SUM);
+                one.copyTo(sum);
+                assertThat(sum).containsExactly(comm.size() * (comm.size() + 1) / 2);
+            }
             return "right";
         } catch (RuntimeException e) {
             return e.getMessage();

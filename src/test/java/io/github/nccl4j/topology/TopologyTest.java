@@ -33,6 +33,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class TopologyTest {
     @Test
+    void ranksOnHostMemoryKeepTheirOrderEvenWhereAMatrixOfTheirLinksWouldFitNoHeap() {
+        int size = 1 << 17;
+        assertThat(ranks(size, rank -> hostOnly(host("a"), rank)).ringOrder())
+                .isEqualTo(IntStream.range(0, size).boxed().toList());
+    }
+
+    @Test
     void eightGpusOnNvSwitchKeepRankOrder() {
         Topology topology = ranks(8, rank -> site("a", onNvSwitch(rank)));
         assertThat(topology.ringOrder()).containsExactly(0, 1, 2, 3, 4, 5, 6, 7);

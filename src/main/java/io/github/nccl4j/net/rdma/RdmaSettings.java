@@ -10,10 +10,11 @@ import java.util.Map;
  */
 record RdmaSettings(HcaFilter hca, int gidIndex, int serviceLevel, int trafficClass, int ackTimeout, int retries) {
     static final int CHOOSE = -1;
+    static final String HCA = "NCCL_IB_HCA";
 
     static RdmaSettings of(Map<String, String> environment) {
         return new RdmaSettings(
-                HcaFilter.parse(environment.getOrDefault("NCCL_IB_HCA", "")),
+                HcaFilter.parse(environment.getOrDefault(HCA, "")),
                 number(environment, "NCCL_IB_GID_INDEX", CHOOSE, 255),
                 number(environment, "NCCL_IB_SL", 0, 15),
                 number(environment, "NCCL_IB_TC", 0, 255),

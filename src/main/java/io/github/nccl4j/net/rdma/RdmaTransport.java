@@ -4,6 +4,7 @@ import io.github.nccl4j.loader.NativeLibrary;
 import io.github.nccl4j.spi.NetTransport;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
@@ -40,6 +41,16 @@ public final class RdmaTransport implements NetTransport {
         this.mode = mode;
         this.environment = environment;
         this.alwaysFlushes = alwaysFlushes;
+    }
+
+    /** Returns the environment, narrowed to this adapter unless that is "" or the user has chosen adapters. */
+    public static Map<String, String> preferring(String adapter, Map<String, String> environment) {
+        if (adapter.isEmpty() || !environment.getOrDefault(RdmaSettings.HCA, "").isEmpty()) {
+            return environment;
+        }
+        Map<String, String> narrowed = new HashMap<>(environment);
+        narrowed.put(RdmaSettings.HCA, "=" + adapter);
+        return narrowed;
     }
 
     @Override

@@ -304,6 +304,8 @@ public final class Proxy implements AutoCloseable {
     }
 
     private void fail(NetEdge edge, Exception cause) {
+        // A rank that has heard of another's loss closes its edges too, and is not to blame.
+        member.hearFrom(peer(edge));
         member.latch(new Failure(
                 Reason.SYSTEM,
                 List.of(peer(edge)),

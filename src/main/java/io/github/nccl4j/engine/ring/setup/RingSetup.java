@@ -16,9 +16,12 @@ import io.github.nccl4j.engine.ring.transport.Wishes;
 import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.net.rdma.RdmaTransport;
+import io.github.nccl4j.topology.Nic;
 import io.github.nccl4j.topology.Topology;
 import io.github.nccl4j.wire.Encoder;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +41,7 @@ public final class RingSetup {
     private final @Nullable Context device;
     private final Config config;
     private final RingOptions options;
+    private final Map<String, String> environment;
 
     public RingSetup(Mesh mesh, Topology topology, @Nullable Context device, Config config, RingOptions options) {
         this.mesh = mesh;
@@ -45,6 +49,8 @@ public final class RingSetup {
         this.device = device;
         this.config = config;
         this.options = options;
+        this.environment = RdmaTransport.preferring(
+                topology.nearestNic(mesh.rank()).map(Nic::rdmaDevice).orElse(""), System.getenv());
     }
 
     /**
@@ -101,7 +107,7 @@ public final class RingSetup {
         // A lone rank sends nothing, so whatever transport it names holds.
         List<String> transports = mesh.size() == 1 ? List.of() : config.transports();
         Encoder bid = new Encoder();
-        Wishes.of(mesh.rank(), transports, config.network().orElse(""), !oneHost)
+        Wishes.of(mesh.rank(), transports, config.network().orElse(""), !oneHost, environment)
                 .write(bid);
         bid.int32(station.geometry().channels()).int64(station.token());
         return Gathers.all(mesh, bid, in -> new Bid(Wishes.read(in), in.int32(), in.int64()));
@@ -118,6 +124,6 @@ public final class RingSetup {
             channels = Math.min(channels, CHANNELS_THROUGH_HOST);
         }
         FifoLayout layout = new FifoLayout(station.geometry().withChannels(channels));
-        return new Fabric.Request(mesh, device, ring, edges, layout, config.gpuDirect(), config.timeout());
+        return new Fabric.Request(mesh, device, ring, edges, layout, environment, config.gpuDirect(), config.timeout());
     }
 }

@@ -20,6 +20,7 @@ import java.net.ProtocolException;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -36,15 +37,17 @@ final class Ports {
     private final Mesh mesh;
     private final @Nullable Context device;
     private final FifoLayout layout;
+    private final Map<String, String> environment;
     private final boolean gpuDirect;
     private final Scope scope;
     private final List<NetEdge> netEdges = new ArrayList<>();
 
-    Ports(Mesh mesh, @Nullable Context device, FifoLayout layout, boolean gpuDirect, Scope scope) {
-        this.mesh = mesh;
-        this.device = device;
-        this.layout = layout;
-        this.gpuDirect = gpuDirect;
+    Ports(Fabric.Request request, Scope scope) {
+        this.mesh = request.mesh();
+        this.device = request.device();
+        this.layout = request.layout();
+        this.environment = request.environment();
+        this.gpuDirect = request.gpuDirect();
         this.scope = scope;
         scope.onClose(() -> netEdges.forEach(edge -> close(edge.socket())));
     }
@@ -135,7 +138,7 @@ final class Ports {
         netEdges.add(new NetEdge(
                 edge.from(),
                 edge.to(),
-                NetTransports.named(edge.transport()),
+                NetTransports.named(edge.transport(), environment),
                 socket(side),
                 layout.geometry(),
                 link,

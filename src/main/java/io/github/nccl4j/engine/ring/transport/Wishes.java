@@ -27,10 +27,11 @@ public record Wishes(String transport, String network, Map<String, String> netwo
      * @param transports one name, or several that are dealt to the ranks in turn
      * @param needsNetwork whether any edge could need one. Looking into RDMA loads a library and opens devices.
      */
-    public static Wishes of(int rank, List<String> transports, String network, boolean needsNetwork) {
+    public static Wishes of(
+            int rank, List<String> transports, String network, boolean needsNetwork, Map<String, String> environment) {
         List<String> names = transports.stream().map(Wishes::normal).toList();
         Map<String, String> networks = new LinkedHashMap<>();
-        for (NetTransport each : NetTransports.all()) {
+        for (NetTransport each : NetTransports.all(environment)) {
             if (needsNetwork || names.contains(normal(each.name()))) {
                 networks.put(normal(each.name()), each.problem().orElse(""));
             }
