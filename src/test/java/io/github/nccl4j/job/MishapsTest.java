@@ -1,0 +1,120 @@
+package io.github.nccl4j.job;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.nccl4j.job.Puppet.Reply;
+import io.github.nccl4j.testing.Eventually;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What goes wrong in real jobs, one thing at a time, between processes and at the default timeout of ten minutes. */
+class MishapsTest {
+    private static final Map<String, String> MIXED = Map.of("NCCL4J_TRANSPORT", "shm,socket");
+
+    @Test
+    void aPauseOfTwentySecondsFailsNobody() {
+        try (Puppets ranks = Puppets.onLoopback(3, MIXED)) {
+            ranks.agree("environment");
+            ranks.agree("run 5");
+            ranks.get(1).signal("STOP");
+            ranks.all().forEach(rank -> rank.tell("run 5"));
+            Eventually.pause(Duration.ofSeconds(20));
+            ranks.get(1).signal("CONT");
+            assertThat(Puppet.agreed(Puppet.replies(ranks.all()))).isEqualTo("10");
+            ranks.agree("finish");
+        }
+    }
+
+    @Test
+    void anExitInMidCollectiveEndsTheProcessAndFailsItsPeers() throws InterruptedException {
+        try (Puppets ranks = Puppets.onLoopback(3, MIXED)) {
+            ranks.agree("environment");
+            ranks.get(1).tell("exit");
+            assertThat(Puppet.askAll(ranks.except(1), Puppet.WORK)).allSatisfy(reply -> {
+                assertThat(reply.ranks()).containsExactly(1);
+                assertThat(reply.text())
+                        .contains(
+                                "rank 1 was lost",
+                                "the shm edge from rank 0 to rank 1",
+                                "the socket edge from rank 1 to rank 2");
+            });
+            assertThat(ranks.get(1).process().waitFor(30, TimeUnit.SECONDS)).isTrue();
+            assertThat(ranks.get(1).process().exitValue()).isZero();
+        }
+    }
+
+    @Test
+    void ranksThatDisagreeAreShownBothSides() {
+        Map<String, List<String>> sides = Map.of(
+                "allGather 100 INT32 SUM", List.of("allGather", "allReduce"),
+                "allReduce 200 INT32 SUM", List.of("200", "100"),
+                "allReduce 100 FLOAT32 SUM", List.of("FLOAT32", "INT32"),
+                "allReduce 100 INT32 MAX", List.of("MAX", "SUM"));
+        try (Puppets ranks = Puppets.onLoopback(3, MIXED)) {
+            sides.forEach((call, words) -> assertThat(withOddCall(ranks, call)).allSatisfy(reply -> {
+                assertThat(reply.status()).isEqualTo("MISMATCH");
+                assertThat(reply.ranks()).contains(1);
+                assertThat(reply.text()).contains(words);
+            }));
+
+            List<Reply> replies = withOddCall(ranks, "refused 100 INT32 SUM");
+            assertThat(replies.get(1).text()).contains("IllegalArgumentException", "recv holds 100");
+            assertThat(List.of(replies.get(0), replies.get(2)))
+                    .allSatisfy(reply -> assertThat(reply.text())
+                            .contains("call #1 was refused on rank 1 but went ahead on rank", "recv holds 100"));
+        }
+    }
+
+    private static List<Reply> withOddCall(Puppets ranks, String call) {
+        ranks.agree("environment");
+        ranks.get(1).tell("call " + call);
+        ranks.except(1).forEach(rank -> rank.tell("call allReduce 100 INT32 SUM"));
+        return Puppet.replies(ranks.all());
+    }
+
+    @Test
+    void sharedMemoryHasNoNameThatCouldOutliveAKill(@TempDir Path scratch) {
+        try (Puppets ranks = Puppets.onLoopback(2, Map.of(), "-Djava.io.tmpdir=" + scratch)) {
+            ranks.agree("environment");
+            ranks.agree("run 3");
+            String survivor = String.valueOf(ranks.get(0).process().pid());
+            assertThat(Leftovers.sharedMappings(survivor))
+                    .hasSize(4)
+                    .allMatch(line -> line.matches(".* /memfd:nccl4j-\\w+ \\(deleted\\)"));
+
+            ranks.get(1).close();
+            assertThat(ranks.get(0).ask("run 1").ranks()).containsExactly(1);
+            ranks.get(0).ask("close").value();
+            assertThat(Leftovers.sharedMappings(survivor)).isEmpty();
+            assertThat(Leftovers.descriptors(survivor))
+                    .noneMatch(each -> Leftovers.target(each).contains("memfd"));
+            assertThat(scratch).isEmptyDirectory();
+        }
+    }
+
+    @Test
+    void aPortThatIsTakenSuggestsNamingAnother() throws IOException {
+        try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+                Puppets ranks = Puppets.onLoopback(2, Map.of("NCCL4J_ADDR", ":" + taken.getLocalPort()))) {
+            assertThat(ranks.get(0).ask("environment").text())
+                    .contains("port " + taken.getLocalPort(), "NCCL4J_ADDR=:PORT");
+        }
+    }
+
+    @Test
+    void eightProcessesMakeProgressHoweverFewTheCores() {
+        try (Puppets ranks = Puppets.onLoopback(8, MIXED)) {
+            ranks.agree("environment");
+            assertThat(ranks.agree("run 200")).isEqualTo("200");
+            ranks.agree("finish");
+        }
+    }
+}
