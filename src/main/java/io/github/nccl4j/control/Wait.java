@@ -42,10 +42,8 @@ record Wait(StateLock lock, Member member, String what, Deadline deadline) {
         String head = what + " did not finish on rank " + member.rank() + " within " + deadline + ": ";
         Survey survey = member.survey();
         List<Integer> behind = suspects.apply(survey);
-        if (survey.silent().isEmpty()
-                && !survey.unasked().isEmpty()
-                && survey.unasked().stream().noneMatch(behind::contains)) {
-            // A suspect that answers may itself be waiting for a rank that this one cannot ask, and is about to say so.
+        if (survey.silent().isEmpty() && !survey.unasked().isEmpty()) {
+            // The suspect may only be waiting too. A rank that has the silent one's address is about to name it.
             lock.await(member::hasFailed, Deadline.after(BETTER_EXPLANATION));
         }
         return member.fail(survey.silence(head, member)

@@ -71,8 +71,10 @@ class NetworkMeshTest extends MeshContract {
         List<Future<Mesh>> joins = IntStream.range(0, 7)
                 .mapToObj(rank -> discover(nodes, rank, Duration.ofSeconds(rank == 4 ? 2 : 3)))
                 .toList();
-        assertThat(joins).allSatisfy(join -> assertThat(failure(join).ranks()).containsExactly(7));
+        List<List<Integer>> blamed =
+                joins.stream().map(join -> failure(join).ranks()).toList();
         nodes.get(7).release();
+        assertThat(blamed).containsOnly(List.of(7));
     }
 
     private static List<Node> nodes(int size) {
