@@ -60,7 +60,7 @@ typedef struct Nccl4jSlotInfo {
 
 /* One end of one FIFO. It says nothing of the transport behind it. */
 typedef struct Nccl4jConnection {
-  uint64_t slots; /* slotCount * slotBytes bytes; step s uses slot s % slotCount */
+  uint64_t slots; /* slotCount * slotBytes bytes; step s uses slot s % slotCount. Their low-latency twins follow */
   uint64_t infos; /* Nccl4jSlotInfo[slotCount] */
   uint64_t tail;  /* address of the number of steps filled; the sender writes it */
   uint64_t head;  /* address of the number of steps consumed; the receiver writes it */
@@ -106,7 +106,7 @@ typedef struct Nccl4jWork {
   uint32_t slicesPerChunk;
   uint32_t type;
   uint32_t op;
-  uint32_t reserved;
+  uint32_t lowLatency; /* non-zero: each channel takes one slice of each segment, by the protocol of lines.cuh */
 } Nccl4jWork;
 
 /* The kernel's only argument. A launch passes it up to work[workCount]. */
@@ -115,6 +115,9 @@ typedef struct Nccl4jLaunch {
   uint64_t faultClaim; /* a 32-bit word in device memory; the block that sets it writes the status */
   uint64_t ring;       /* int32_t[ranks]: the ranks in ring order */
   uint64_t timeoutNanos;
+  uint64_t endedBlocks; /* a 32-bit word in device memory, 0 between launches */
+  uint64_t endWord;     /* 0, or a word in host memory that gets endTicket when all blocks have ended */
+  uint64_t endTicket;
   uint32_t ranks;
   uint32_t position; /* this rank's index in the ring */
   uint32_t workCount;

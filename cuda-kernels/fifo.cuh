@@ -35,6 +35,34 @@ __device__ inline void report(const Nccl4jLaunch& launch, const Nccl4jHeader& ou
   *static_cast<volatile uint32_t*>(&status->abort) = 1;
 }
 
+// One wait's deadline, which therefore measures a lack of progress and not the length of the operation.
+class Patience {
+ public:
+  __device__ Patience(const Nccl4jLaunch& launch, Fault& fault, uint32_t kind)
+      : launch_(launch), fault_(fault), kind_(kind) {}
+
+  // Call once per poll. At the deadline it also fills in the fault.
+  __device__ bool hasRunOut() {
+    if (++polls_ % kPollsPerCheck != 0) return false;
+    if (reinterpret_cast<const volatile Nccl4jStatus*>(launch_.status)->abort) return true;
+    uint64_t now = nanoTime();
+    if (since_ == 0 || now < since_) since_ = now;  // the driver may set this clock back
+    if (now - since_ <= launch_.timeoutNanos) return false;
+    fault_.kind = kind_;
+    return true;
+  }
+
+ private:
+  // The abort flag is across the bus, and costs several polls' time to read.
+  static constexpr uint32_t kPollsPerCheck = 256;
+
+  const Nccl4jLaunch& launch_;
+  Fault& fault_;
+  const uint32_t kind_;
+  uint32_t polls_ = 0;
+  uint64_t since_ = 0;
+};
+
 class FifoEnd {
  public:
   // Takes the connection for one operation. A block that fails never gives it back, which stops later kernels at once.
@@ -43,6 +71,13 @@ class FifoEnd {
     __builtin_assume(__isGlobal(home_));
     view_ = *home_;
     view_.step = atomicExch(reinterpret_cast<unsigned long long*>(&home_->step), kHeld);
+  }
+
+  // For a worker that fails after the planner has given the connection back. Returns the peer.
+  __device__ static int32_t seize(uint64_t table) {
+    Nccl4jConnection& connection = reinterpret_cast<Nccl4jConnection*>(table)[blockIdx.x];
+    atomicExch(reinterpret_cast<unsigned long long*>(&connection.step), kHeld);
+    return connection.peer;
   }
 
   __device__ bool claimed() const { return view_.step != kHeld; }
@@ -63,6 +98,9 @@ class FifoEnd {
 
   __device__ uint64_t slot() const { return view_.slots + static_cast<uint64_t>(slotIndex()) * view_.slotBytes; }
 
+  // From a slot to its low-latency twin.
+  __device__ uint32_t twinDistance() const { return view_.slotCount * view_.slotBytes; }
+
   __device__ Nccl4jSlotInfo& info() const {
     auto* infos = reinterpret_cast<Nccl4jSlotInfo*>(view_.infos);
     __builtin_assume(__isGlobal(infos));
@@ -78,25 +116,16 @@ class FifoEnd {
 
  private:
   static constexpr uint64_t kHeld = ~0ull;
-  // The abort flag is across the bus, and costs several polls' time to read.
-  static constexpr uint32_t kPollsPerCheck = 256;
 
   __device__ uint32_t slotIndex() const { return static_cast<uint32_t>(view_.step) & (view_.slotCount - 1); }
 
-  // The deadline runs per wait, so it measures a lack of progress and not the length of the operation.
   __device__ bool await(uint64_t counter, uint64_t wanted, uint32_t kind, const Nccl4jLaunch& launch, Fault& fault) {
-    uint64_t since = 0;
+    Patience patience(launch, fault, kind);
 #pragma unroll 1
-    for (uint32_t polls = 1; view_.seen < wanted; polls++) {
-      if (polls % kPollsPerCheck == 0) {
-        if (reinterpret_cast<const volatile Nccl4jStatus*>(launch.status)->abort) return false;
-        uint64_t now = nanoTime();
-        if (since == 0 || now < since) since = now;  // the driver may set this clock back
-        if (now - since > launch.timeoutNanos) {
-          fault.kind = kind;
-          fault.peer = view_.peer;
-          return false;
-        }
+    while (view_.seen < wanted) {
+      if (patience.hasRunOut()) {
+        fault.peer = view_.peer;
+        return false;
       }
       view_.seen = acquireCounter(counter, view_.scope);
     }

@@ -11,6 +11,12 @@ struct Signal {
   uint64_t value;
 };
 
+enum class MoveKind : uint16_t {
+  kSlice,  // one slice of one phase
+  kLines,  // a whole low-latency operation, through the twins of the two slots
+  kStop,   // none: the block is finished
+};
+
 // Combine the sources and write the result to the destinations. An absent one is 0.
 struct alignas(16) Move {
   uint64_t input;  // the user's buffer
@@ -23,7 +29,8 @@ struct alignas(16) Move {
   uint32_t divisor;  // non-zero on the step that completes an integer average
   uint64_t scale;
   uint32_t scope;  // the wider of the two connections' scopes
-  uint32_t stop;   // not a move: the block is finished
+  MoveKind kind;
+  uint16_t work;  // its index in the launch
   Signal tail;
   Signal head;
 };

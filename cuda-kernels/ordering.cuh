@@ -34,6 +34,15 @@ __device__ inline void storeCounter(uint64_t address, uint64_t value, uint32_t s
   }
 }
 
+// Each 8-byte word is read or written whole, and one that carries its own flag needs no other ordering.
+__device__ inline void loadWords(uint64_t address, uint64_t& first, uint64_t& second) {
+  asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];" : "=l"(first), "=l"(second) : "l"(address) : "memory");
+}
+
+__device__ inline void storeWords(uint64_t address, uint64_t first, uint64_t second) {
+  asm volatile("st.relaxed.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(address), "l"(first), "l"(second) : "memory");
+}
+
 // Each barrier joins the workers with one of the two control warps. A warp counts in full when its live threads arrive.
 __device__ inline uint32_t barrierThreads() { return blockDim.x - NCCL4J_CONTROL_THREADS / 2; }
 

@@ -1,12 +1,12 @@
 // The planner: one thread that walks the ring schedule, waits for data and credit, and describes each step as a Move.
-// It runs one step ahead of the workers, so its waits overlap their loads. RingSchedule.java is its twin on the host.
+// It runs one step ahead of the workers, so its waits overlap their loads.
 #pragma once
 
 #include "fifo.cuh"
+#include "schedule.cuh"
 
 namespace nccl4j {
 
-// Ranks is the ring's size, or 0 to read it from the launch.
 template <int Ranks>
 class Planner {
  public:
@@ -16,75 +16,94 @@ class Planner {
 #pragma unroll 1
     for (uint32_t i = 0; i < launch_.workCount; i++) {
       const Nccl4jWork& work = launch_.work[i];
-      if (blockIdx.x < work.channels && !runWork(work)) {
+      if (blockIdx.x < work.channels && !(claim(work) && (work.lowLatency ? runLines(i) : runSlices(work)))) {
         report(launch_, work.header, fault_);
         break;
       }
     }
-    moves_[index_ % kMovesInFlight].stop = 1;
+    moves_[index_ % kMovesInFlight].kind = MoveKind::kStop;
     meetWhenReady();
   }
 
  private:
-  __device__ uint32_t ranks() const { return Ranks ? Ranks : launch_.ranks; }
+  __device__ bool alone() const { return Ranks == 0 && launch_.ranks == 1; }
 
-  // The channels take a segment's chunks in turn. An empty operation still runs one, to carry its header round.
-  __device__ bool runWork(const Nccl4jWork& work) {
-    if (ranks() > 1) {
-      send_.claim(work.send);
-      recv_.claim(work.recv);
-      if (!send_.claimed() || !recv_.claimed()) {
-        fault_.kind = NCCL4J_FAULT_OVERLAP;
-        return false;
-      }
-    }
+  __device__ bool claim(const Nccl4jWork& work) {
     headerSent_ = headerChecked_ = false;
+    if (alone()) return true;
+    send_.claim(work.send);
+    recv_.claim(work.recv);
+    if (send_.claimed() && recv_.claimed()) return true;
+    fault_.kind = NCCL4J_FAULT_OVERLAP;
+    return false;
+  }
+
+  __device__ void giveBack() {
+    if (alone()) return;
+    send_.giveBack();
+    recv_.giveBack();
+  }
+
+  // The channels take a segment's chunks in turn.
+  __device__ bool runSlices(const Nccl4jWork& work) {
+    const Schedule<Ranks> schedule{launch_, work};
     const uint64_t chunkBytes = work.sliceBytes * work.slicesPerChunk;
-    const uint64_t end = work.segmentBytes ? work.segmentBytes : 1;
 #pragma unroll 1
-    for (uint64_t chunk = blockIdx.x * chunkBytes; chunk < end; chunk += work.channels * chunkBytes) {
-      const uint64_t chunkEnd = min(chunk + chunkBytes, end);
+    for (uint64_t chunk = blockIdx.x * chunkBytes; chunk < schedule.span(); chunk += work.channels * chunkBytes) {
+      const uint64_t chunkEnd = min(chunk + chunkBytes, schedule.span());
 #pragma unroll 1
       for (uint32_t phase = work.firstPhase; phase <= work.lastPhase; phase++) {
-        // A segment starts one place after its owner, so it is complete when it gets there.
-        const uint32_t place = (launch_.position + 2 * ranks() - 1 - phase) % ranks();
-        const uint32_t segment = __ldg(reinterpret_cast<const uint32_t*>(launch_.ring) + place);
 #pragma unroll 1
         for (uint64_t offset = chunk; offset < chunkEnd; offset += work.sliceBytes) {
-          if (!step(work, phase, segment, offset)) return false;
+          const Piece piece = schedule.piece(phase, offset, work.sliceBytes);
+          Move& move = nextMove(work);
+          move.input = piece.input;
+          move.output = piece.output;
+          move.bytes = piece.bytes;
+          move.divisor = piece.divisor;
+          if (phase < work.lastPhase && !prepareSend(work.header, move)) return false;
+          if (phase > work.firstPhase && !prepareRecv(work.header, move)) return false;
+          handOver();
         }
       }
     }
-    if (ranks() > 1) {
-      send_.giveBack();
-      recv_.giveBack();
-    }
+    giveBack();
     return true;
   }
 
-  __device__ bool step(const Nccl4jWork& work, uint32_t phase, uint32_t segment, uint64_t offset) {
-    const uint32_t owning = ranks() - 1;
-    const uint64_t start = segment * work.segmentBytes;
-    const uint64_t end = min(start + work.segmentBytes, work.totalBytes);
-    const uint64_t left = end > start + offset ? end - start - offset : 0;
+  // An empty move sends the header. Once the previous rank's has been checked, a second move is all the rest.
+  __device__ bool runLines(uint32_t index) {
+    const Nccl4jWork& work = launch_.work[index];
+    Move& header = nextMove(work);
+    if (!prepareSend(work.header, header)) return false;
+    handOver();
 
+    Move& move = nextMove(work);
+    const uint64_t left = Schedule<Ranks>{launch_, work}.span() - blockIdx.x * work.sliceBytes;
+    if (!prepareRecv(work.header, move)) return false;
+    move.kind = MoveKind::kLines;
+    move.work = index;
+    move.bytes = min(left, static_cast<uint64_t>(work.sliceBytes));
+    move.send = header.send + send_.twinDistance();
+    move.recv += recv_.twinDistance();
+    giveBack();
+    handOver();
+    return true;
+  }
+
+  __device__ Move& nextMove(const Nccl4jWork& work) {
     Move& move = moves_[index_ % kMovesInFlight];
     move = {};
-    move.bytes = min(left, static_cast<uint64_t>(work.sliceBytes));
     move.type = work.type;
     move.op = work.op;
     move.scale = work.scale;
     move.scope = max(send_.scope(), recv_.scope());
-    if (phase <= owning) move.input = work.input + segment * work.inputStride + offset;
-    if (phase >= owning) move.output = work.output + segment * work.outputStride + offset;
-    if (phase == owning && work.op == NCCL4J_AVG && work.type < NCCL4J_FLOAT16) move.divisor = ranks();
-    if (phase == work.firstPhase && move.output == move.input) move.output = 0;  // in place, and already there
-    if (phase < work.lastPhase && !prepareSend(work.header, move)) return false;
-    if (phase > work.firstPhase && !prepareRecv(work.header, move)) return false;
+    return move;
+  }
 
+  __device__ void handOver() {
     index_++;
     meetWhenReady();
-    return true;
   }
 
   __device__ bool prepareSend(const Nccl4jHeader& header, Move& move) {

@@ -29,7 +29,7 @@ __device__ inline void eachPack(Pack (&ours)[Unroll], const Pack (&theirs)[Unrol
 // Turns this rank's input into its contribution, and folds in what arrived, if anything did. A floating-point average
 // scales each contribution first, so that a narrow type does not overflow on the way.
 template <class Type, int Unroll>
-__device__ inline void reduce(const Move& move, Pack (&ours)[Unroll], const Pack (&theirs)[Unroll]) {
+__device__ inline void reduce(const Move& move, Pack (&ours)[Unroll], const Pack (&theirs)[Unroll], bool arrived) {
   withType<Type>(move.type, [&](auto math) {
     using Math = decltype(math);
     using Lane = typename Math::Lane;
@@ -42,7 +42,7 @@ __device__ inline void reduce(const Move& move, Pack (&ours)[Unroll], const Pack
         }
       }
     }
-    if (!move.recv) return;
+    if (!arrived) return;
     switch (move.op) {
       case NCCL4J_PROD:
         return eachPack<Lane>(ours, theirs, [](Lane a, Lane b) { return Math::multiply(a, b); });
@@ -58,12 +58,12 @@ __device__ inline void reduce(const Move& move, Pack (&ours)[Unroll], const Pack
 
 // An integer average divides the finished sum, rounding toward zero.
 template <class Type>
-__device__ inline void divide(const Move& move, Pack& sum) {
+__device__ inline void divide(const Move& move, uint32_t divisor, Pack& sum) {
   withType<Type>(move.type, [&](auto math) {
     using Math = decltype(math);
     using Lane = typename Math::Lane;
     if constexpr (!Math::kFloating) {
-      sum = eachLane<Lane>(sum, sum, [&](Lane a, Lane) { return Math::divide(a, move.divisor); });
+      sum = eachLane<Lane>(sum, sum, [&](Lane a, Lane) { return Math::divide(a, divisor); });
     }
   });
 }

@@ -15,12 +15,25 @@ __device__ inline void runPoster(const Move* moves) {
   for (uint32_t index = 0;; index++) {
     meetWhenDone();
     const Move& move = moves[index % kMovesInFlight];
-    if (move.stop) return;
+    if (move.kind == MoveKind::kStop) return;
     if (!move.tail.address && !move.head.address) continue;
     releaseFence(move.scope);
     if (move.tail.address) storeCounter(move.tail.address, move.tail.value, move.scope);
     if (move.head.address) storeCounter(move.head.address, move.head.value, move.scope);
   }
+}
+
+// Lets a waiting host thread watch a word of memory. Asking the driver takes a lock that other ranks' launches need.
+__device__ inline void announceEnd(const Nccl4jLaunch& launch) {
+  if (!launch.endWord) return;
+  if (gridDim.x > 1) {
+    // Partner: the last block's fence below.
+    releaseFence(NCCL4J_SCOPE_GPU);
+    if (atomicInc(reinterpret_cast<uint32_t*>(launch.endedBlocks), gridDim.x - 1) < gridDim.x - 1) return;
+  }
+  // Partner: the acquiring read in EndWord.java.
+  releaseFence(NCCL4J_SCOPE_SYSTEM);
+  storeCounter(launch.endWord, launch.endTicket, NCCL4J_SCOPE_SYSTEM);
 }
 
 template <class Type, int Ranks>
@@ -30,11 +43,12 @@ __device__ inline void runRing(const Nccl4jLaunch& launch) {
   constexpr int kUnroll = std::is_same_v<Type, AnyType> ? 4 : 8;
   __shared__ Move moves[kMovesInFlight];
   if (threadIdx.x >= NCCL4J_CONTROL_THREADS) {
-    runWorker<Type, kUnroll>(moves);
+    runWorker<Type, Ranks, kUnroll>(launch, moves);
   } else if (threadIdx.x == 0) {
     Planner<Ranks>(launch, moves).run();
   } else if (threadIdx.x == NCCL4J_CONTROL_THREADS / 2) {
     runPoster(moves);
+    announceEnd(launch);
   }
 }
 

@@ -1,6 +1,7 @@
-// The workers: every warp but two. They move data, and know nothing of rings or counters.
+// The workers: every warp but two. They move data, and know nothing of counters.
 #pragma once
 
+#include "lines.cuh"
 #include "ordering.cuh"
 #include "reduce.cuh"
 
@@ -25,7 +26,7 @@ __device__ inline void moveAligned(const Move& move, uint32_t first, uint32_t st
       Pack theirs[Unroll] = {};
       each([&](int u, uint32_t at) { ours[u] = loadUser(input + at); });
       if (uint64_t recv = move.recv) each([&](int u, uint32_t at) { theirs[u] = loadSlot(recv + at); });
-      reduce<Type>(move, ours, theirs);
+      reduce<Type>(move, ours, theirs, move.recv);
     } else {
       uint64_t recv = move.recv;
       each([&](int u, uint32_t at) { ours[u] = loadSlot(recv + at); });
@@ -46,26 +47,30 @@ __device__ inline void moveRagged(const Move& move, uint32_t first, uint32_t str
     Pack ours[1] = {theirs[0]};
     if (move.input) {
       ours[0] = loadRagged(move.input + at, bytes);
-      reduce<Type>(move, ours, theirs);
-      if (move.divisor) divide<Type>(move, ours[0]);
+      reduce<Type>(move, ours, theirs, move.recv);
+      if (move.divisor) divide<Type>(move, move.divisor, ours[0]);
     }
     if (move.send) storeSlot(move.send + at, ours[0]);
     if (move.output) storeRagged(move.output + at, bytes, ours[0]);
   }
 }
 
-template <class Type, int Unroll>
-__device__ inline void runWorker(const Move* moves) {
+template <class Type, int Ranks, int Unroll>
+__device__ inline void runWorker(const Nccl4jLaunch& launch, const Move* moves) {
   const uint32_t first = (threadIdx.x - NCCL4J_CONTROL_THREADS) * sizeof(Pack);
   const uint32_t stride = (blockDim.x - NCCL4J_CONTROL_THREADS) * sizeof(Pack);
   for (uint32_t index = 0;; index++) {
     meetWhenReady();
     const Move& move = moves[index % kMovesInFlight];
-    if (move.stop) return meetWhenDone();
-    bool aligned = (move.input | move.output) % sizeof(Pack) == 0 && !move.divisor;
-    uint32_t alignedBytes = aligned ? move.bytes / sizeof(Pack) * sizeof(Pack) : 0;
-    moveAligned<Type, Unroll>(move, first, stride, alignedBytes);
-    moveRagged<Type>(move, alignedBytes + first, stride);
+    if (move.kind == MoveKind::kStop) return meetWhenDone();
+    if (move.kind == MoveKind::kLines) {
+      moveLines<Type, Ranks>(launch, move, first, stride);
+    } else {
+      bool aligned = (move.input | move.output) % sizeof(Pack) == 0 && !move.divisor;
+      uint32_t alignedBytes = aligned ? move.bytes / sizeof(Pack) * sizeof(Pack) : 0;
+      moveAligned<Type, Unroll>(move, first, stride, alignedBytes);
+      moveRagged<Type>(move, alignedBytes + first, stride);
+    }
     meetWhenDone();
   }
 }

@@ -78,7 +78,10 @@ public final class Kernel {
     private void enqueue(CudaQueue queue, Grid grid, MemorySegment parameters) {
         Grid.Extent blocks = grid.blocks();
         Grid.Extent threads = grid.threads();
-        int result = context.call(() -> CudaH.cuLaunchKernel(
+        int result;
+context.enter();
+try {
+result = CudaH.cuLaunchKernel(
                 function,
                 blocks.x(),
                 blocks.y(),
@@ -88,8 +91,10 @@ public final class Kernel {
                 threads.z(),
                 grid.sharedBytes(),
                 queue.handle(),
-                parameters,
-                MemorySegment.NULL));
+                parameters, MemorySegment.NULL);
+} finally {
+context.leave();
+}
         if (result != CudaH.CUDA_SUCCESS()) {
             Cuda.check(result, "launching " + this + " with " + grid);
         }

@@ -52,41 +52,7 @@ public final class Module implements AutoCloseable {
         requireText(ptx);
         Waits.nanos(limit);
         Context context = Driver.devices().get(device.ordinal());
-        CompletableFuture<Module> loaded = new CompletableFuture<>();
-        context.reclaimer().whenIdle(() -> loadUnlessCancelled(context, ptx, loaded));
-        try {
-            Waits.until(
-                    () -> {
-                        context.reclaimer().reclaim();
-                        return loaded.isDone();
-                    },
-                    "the work on " + context + ", which must be idle and not capturing for a module to load,",
-                    limit,
-                    Waits.HOST_SPIN_NANOS);
-        } catch (RuntimeException e) {
-            if (loaded.cancel(false)) {
-                throw e;
-            }
-        }
-        if (loaded.isCompletedExceptionally()) {
-            throw (RuntimeException) loaded.exceptionNow();
-        }
-        return loaded.resultNow();
-    }
-
-    /** Runs on whichever thread finds the device idle, so a failure must not be thrown here. */
-    private static void loadUnlessCancelled(Context context, String ptx, CompletableFuture<Module> loaded) {
-        if (loaded.isCancelled()) {
-            return;
-        }
-        try {
-            Module module = new Module(context, ptx);
-            if (!loaded.complete(module)) {
-                module.close();
-            }
-        } catch (RuntimeException e) {
-            loaded.completeExceptionally(e);
-        }
+        return context.reclaimer().callWhenIdle(() -> new Module(context, ptx), "the work on " + context + ", which must be idle and not capturing for a module to load,", limit);
     }
 
     /** The driver would take a binary's first bytes for a header, and trust the sizes in it. */

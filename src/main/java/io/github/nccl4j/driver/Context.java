@@ -93,6 +93,12 @@ public final class Context {
         return Cuda.getHandle(name, out -> call(() -> call.applyAsInt(out)));
     }
 
+    /** Allocates host memory that every device can reach at its host address. */
+    public MemorySegment pin(long bytes) {
+        int flags = CudaH.CU_MEMHOSTALLOC_PORTABLE() | CudaH.CU_MEMHOSTALLOC_DEVICEMAP();
+        return create("cuMemHostAlloc", out -> CudaH.cuMemHostAlloc(out, Math.max(bytes, 1), flags));
+    }
+
     public String name() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment name = arena.allocate(256);

@@ -16,6 +16,9 @@ public final class Driver {
     /** The CUDA version whose compiler makes our PTX. A driver refuses PTX that is newer than itself. */
     static final int OLDEST_VERSION = 12_020;
 
+    private static final String QUEUES_VARIABLE = "CUDA_DEVICE_MAX_CONNECTIONS";
+    private static final int MOST_QUEUES = 32;
+
     private record Found(List<Context> devices, String whyNone) {}
 
     private static @Nullable Found found;
@@ -36,6 +39,14 @@ public final class Driver {
     public static int version() {
         NativeLibrary.CUDA.require();
         return Cuda.getInt("cuDriverGetVersion", CudaH::cuDriverGetVersion);
+    }
+
+    /** Returns how many streams of a device can have a waiting kernel at once, if we were the first to start the driver. */
+    public static int hardwareQueues() {
+        String set = System.getenv(QUEUES_VARIABLE);
+        return set != null && set.matches("[0-9]{1,2}")
+                ? Math.clamp(Integer.parseInt(set), 1, MOST_QUEUES)
+                : MOST_QUEUES;
     }
 
     public static String versionText(int version) {
@@ -94,7 +105,7 @@ public final class Driver {
      */
     private static void askForAllHardwareQueues() {
         try (Arena arena = Arena.ofConfined()) {
-            LibcH.setenv(arena.allocateFrom("CUDA_DEVICE_MAX_CONNECTIONS"), arena.allocateFrom("32"), 0);
+            LibcH.setenv(arena.allocateFrom(QUEUES_VARIABLE), arena.allocateFrom(String.valueOf(MOST_QUEUES)), 0);
         }
     }
 }

@@ -1,5 +1,12 @@
 package io.github.nccl4j.driver;
 
+import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.sync.Waits;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -53,6 +60,40 @@ public final class Reclaimer {
     public void whenIdle(Runnable task) {
         tasks.add(task);
         reclaim();
+    }
+
+    /**
+     * Waits for an idle moment and returns what the task gives in it, on whichever thread finds that moment.
+     *
+     * @throws WaitException if none comes within the limit, or on an interrupt; the task then never runs
+     */
+    public <T> T callWhenIdle(Supplier<T> task, String waitingFor, Duration limit) {
+        AtomicBoolean taken = new AtomicBoolean();
+        CompletableFuture<T> result = new CompletableFuture<>();
+        whenIdle(() -> {
+            if (taken.compareAndSet(false, true)) {
+                try {
+result.complete(task.get());
+} catch (RuntimeException | Error e) {
+result.completeExceptionally(e);
+}
+            }
+        });
+        try {
+            Waits.until(() -> {
+reclaim();
+return taken.get();
+}, waitingFor, limit, Waits.HOST_SPIN_NANOS);
+        } catch (WaitException e) {
+            if (taken.compareAndSet(false, true)) {
+                throw e;
+            }
+        }
+        try {
+            return result.join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        }
     }
 
     /** Runs the task in the first {@link #reclaim} that finds the condition true. */

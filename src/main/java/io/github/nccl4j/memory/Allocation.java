@@ -3,6 +3,8 @@ package io.github.nccl4j.memory;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.sync.Shared;
 import java.lang.foreign.MemorySegment;
+import java.util.Collection;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +18,7 @@ public final class Allocation extends Shared {
     private final long address;
     private final Runnable free;
     private final Ledger.@Nullable Entry entry;
+    private final Collection<Shared> attachments = new CopyOnWriteArrayList<>();
     private final AtomicBoolean closed = new AtomicBoolean();
 
     Allocation(
@@ -50,6 +53,11 @@ public final class Allocation extends Shared {
             throw new IllegalStateException("memory on " + context + " cannot be read as host memory; use copyTo");
         }
         return segment;
+    }
+
+    /** Returns the things that a library finds by this memory's address, and that a graph must therefore keep with it. */
+    public Collection<Shared> attachments() {
+        return attachments;
     }
 
     public boolean isOpen() {

@@ -26,8 +26,9 @@ public final class Copier {
     @SuppressWarnings("restricted")
     private Copier(Context context) {
         this.context = context;
+        CudaQueue.reserve(context);
         this.queue = CudaQueue.create(context);
-        this.staging = DeviceMemory.pin(context, 2 * HALF_BYTES).reinterpret(2 * HALF_BYTES);
+        this.staging = context.pin(2 * HALF_BYTES).reinterpret(2 * HALF_BYTES);
     }
 
     public static Copier of(Context context) {

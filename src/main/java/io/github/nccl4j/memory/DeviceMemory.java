@@ -66,7 +66,7 @@ public final class DeviceMemory {
     public static Allocation allocatePinned(Context context, long bytes, String what) {
         HostMemory.requireAvailable(bytes, what);
         MemorySegment block = MemorySegment.ofAddress(
-                obtain(context, bytes, what, () -> pin(context, bytes).address()));
+                obtain(context, bytes, what, () -> context.pin(bytes).address()));
         Arena arena = Arena.ofShared();
         MemorySegment segment = block.reinterpret(bytes, arena, null).fill((byte) 0);
         Ledger.Entry entry = Ledger.open(null, bytes, what);
@@ -80,11 +80,6 @@ public final class DeviceMemory {
         });
         Ledger.watch(allocation, entry);
         return allocation;
-    }
-
-    static MemorySegment pin(Context context, long bytes) {
-        int flags = CudaH.CU_MEMHOSTALLOC_PORTABLE() | CudaH.CU_MEMHOSTALLOC_DEVICEMAP();
-        return context.create("cuMemHostAlloc", out -> CudaH.cuMemHostAlloc(out, Math.max(bytes, 1), flags));
     }
 
     private static long obtain(Context context, long bytes, String what, LongSupplier allocate) {

@@ -2,6 +2,7 @@ package io.github.nccl4j.memory;
 
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.HostQueue;
 import io.github.nccl4j.stream.WorkQueue;
@@ -64,6 +65,7 @@ public final class Region {
             throw new IllegalStateException("a buffer was closed by another thread during the call that uses it");
         }
         queue.uses(allocation);
+        queue.uses(allocation.attachments());
     }
 
     public void write(MemorySegment source) {
@@ -127,7 +129,12 @@ public final class Region {
         try {
             useOn(queue);
             source.useOn(queue);
-            context.run("cuMemcpyAsync", () -> CudaH.cuMemcpyAsync(address(), source.address(), bytes, queue.handle()));
+            context.enter();
+            try {
+                Cuda.check(CudaH.cuMemcpyAsync(address(), source.address(), bytes, queue.handle()), "cuMemcpyAsync");
+            } finally {
+                context.leave();
+            }
         } finally {
             queue.end();
         }

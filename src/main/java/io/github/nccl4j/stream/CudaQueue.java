@@ -8,8 +8,10 @@ import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.sync.Shared;
 import io.github.nccl4j.sync.Waits;
 import java.lang.foreign.MemorySegment;
+import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +28,12 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
      */
     private static final int WINDOW = 256;
 
+    /** After a kernel has faulted no word is written, so a wait still asks the driver this often. */
+    private static final long ASK_PERIOD_NANOS = 1_000_000;
+
+
+    private static final int RESERVED_STREAMS = 256;
+
     private static final AtomicLong IDS = new AtomicLong();
 
     final long id = IDS.incrementAndGet();
@@ -35,6 +43,13 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private final Captures captures;
     private final CudaEvent tail;
     private final CudaEvent window;
+
+    private final EndWord endWord;
+
+    /** The last ticket that the device has been told to write to the word, and when the driver was last asked instead. */
+    private volatile long announced;
+
+    private volatile long askedNanos;
 
     private volatile boolean shared;
     private volatile @Nullable Capture capture;
@@ -54,13 +69,27 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         this.captures = new Captures(context, handle);
         this.tail = CudaEvent.create(context, false);
         this.window = CudaEvent.create(context, false);
+        this.endWord = EndWord.take(context);
     }
 
     /** Non-blocking, because the legacy default stream would otherwise order it against other ranks' kernels. */
     public static CudaQueue create(Context context) {
-        MemorySegment handle =
-                context.create("cuStreamCreate", out -> CudaH.cuStreamCreate(out, CudaH.CU_STREAM_NON_BLOCKING()));
-        return new CudaQueue(context, handle, true).register();
+        return new CudaQueue(context, newHandle(context), true).register();
+    }
+
+    private static MemorySegment newHandle(Context context) {
+        return context.create("cuStreamCreate", out -> CudaH.cuStreamCreate(out, CudaH.CU_STREAM_NON_BLOCKING()));
+    }
+
+    /**
+     * The driver keeps spare state for streams, and waits for running kernels when it has to make more. This has it make
+     * plenty now, so that creating a stream later never waits for a rank that is waiting for the creator.
+     */
+    public static void reserve(Context context) {
+        IntStream.range(0, RESERVED_STREAMS)
+                .mapToObj(unused -> newHandle(context))
+                .toList()
+                .forEach(handle -> context.run("cuStreamDestroy", () -> CudaH.cuStreamDestroy_v2(handle)));
     }
 
     public static CudaQueue wrap(Context context, long address) {
@@ -130,6 +159,29 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         }
     }
 
+    /** Like {@link #uses(Shared)}, without allocating when there is no capture. */
+    public void uses(Collection<? extends Shared> resources) {
+        if (capture != null) {
+            resources.forEach(this::uses);
+        }
+    }
+
+    /** Returns where this piece of work may write {@link #nextTicket} as its last act, or 0 in a capture. */
+    public long endWord() {
+        return capture == null ? endWord.memory().address() : 0;
+    }
+
+    public long nextTicket() {
+        return enqueued + 1;
+    }
+
+    /** Notes that this piece of work has been enqueued, and will write to the {@link #endWord}. */
+    public void willAnnounceEnd() {
+        if (capture == null) {
+            announced = nextTicket();
+        }
+    }
+
     /** Ends the piece of work, and returns its ticket. */
     public long end() {
         try {
@@ -173,9 +225,36 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     }
 
     @Override
+    void expect(long ticket) {
+        askedNanos = System.nanoTime();
+        if (announced >= ticket || drained >= ticket || !lock.tryLock()) {
+            return;
+        }
+        try {
+            if (ticket == enqueued && drained < ticket && capture == null && !shared) {
+                context.enter();
+                try {
+                    Cuda.check(
+                            CudaH.cuStreamWriteValue64_v2(
+                                    handle, endWord.memory().address(), ticket, 0),
+                            "cuStreamWriteValue64");
+                } finally {
+                    context.leave();
+                }
+                announced = ticket;
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    @Override
     boolean hasEnded(long ticket) {
         if (drained >= ticket) {
             return true;
+        }
+        if (announced >= ticket && endWord.read() < ticket && System.nanoTime() - askedNanos < ASK_PERIOD_NANOS) {
+            return false;
         }
         // Whoever holds the lock may be waiting in throttle; the caller polls again.
         if (!lock.tryLock()) {
@@ -185,6 +264,12 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             if (drained >= ticket) {
                 return true;
             }
+            long written = endWord.read();
+            if (written >= ticket) {
+                drained = written;
+                return true;
+            }
+            askedNanos = System.nanoTime();
             if (tailTicket < ticket && ticket == enqueued) {
                 if (Cuda.isReady(context.call(() -> CudaH.cuStreamQuery(handle)), "cuStreamQuery")) {
                     drained = ticket;
@@ -425,6 +510,10 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         context.reclaimer().remove(this);
         tail.destroy();
         window.destroy();
+        // An event can show the work to have ended a moment before the word is written.
+        if (endWord.read() >= announced) {
+            EndWord.giveBack(endWord);
+        }
         if (owned) {
             context.runQuietly("cuStreamDestroy", () -> CudaH.cuStreamDestroy_v2(handle));
         }

@@ -47,6 +47,9 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
     /** Returns whether the work up to the ticket has ended, well or not. */
     abstract boolean hasEnded(long ticket);
 
+    /** Says that somebody is about to wait for the ticket. */
+    void expect(long ticket) {}
+
     abstract long spinNanos();
 
     /** Runs whenever work has been seen to end. */
@@ -73,6 +76,7 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
     /** Waits for the work up to the ticket, even if the queue has been closed since. */
     public final void await(long ticket, Duration limit) {
         List<Lane> lanes = watched();
+        expect(ticket);
         Waits.until(() -> settled(ticket, lanes), this, limit, spinNanos());
     }
 

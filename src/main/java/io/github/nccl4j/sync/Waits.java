@@ -22,12 +22,16 @@ public final class Waits {
     /** On the host the waiter competes for a core with the work that it waits for. */
     public static final long HOST_SPIN_NANOS = 200_000;
 
+    private static final long BUSY_NANOS = 100_000;
     private static final long LONGEST_PARK_NANOS = 1_000_000;
 
     private Waits() {}
 
     public static void until(BooleanSupplier done, Object what, Duration limit, long spinNanos) {
         long limitNanos = nanos(limit);
+        // Only a device works while this thread keeps its core, and a virtual thread's peers may need its carrier.
+        long busyNanos =
+                spinNanos >= DEVICE_SPIN_NANOS && !Thread.currentThread().isVirtual() ? BUSY_NANOS : 0;
         long start = System.nanoTime();
         while (!done.getAsBoolean()) {
             long waited = System.nanoTime() - start;
@@ -38,7 +42,9 @@ public final class Waits {
                 throw new WaitException(
                         what + " did not finish within " + describe(limit) + "; wait again, or pass a longer limit");
             }
-            if (waited < spinNanos) {
+            if (waited < busyNanos) {
+                Thread.onSpinWait();
+            } else if (waited < spinNanos) {
                 giveWay();
             } else {
                 LockSupport.parkNanos(Math.min(waited / 16, LONGEST_PARK_NANOS));

@@ -182,8 +182,14 @@ abstract class LibncclFeatures {
                 comm -> supported[comm.rank()] =
                         comm.properties().hostRmaSupported().orElseThrow());
         assumeTrue(supported[0], "libnccl has no one-sided operations here");
+        RANKS.closeKept();
         RANKS.run(2, comm -> {
             int peer = 1 - comm.rank();
+            if (Libnccl.version() >= 23_200) {
+                assertThatThrownBy(() -> comm.run(new Signal(peer)))
+                        .hasMessageContaining("until a window has been registered");
+            }
+            comm.resources().registerWindow(comm.resources().allocate(DataType.INT8, 4096));
             comm.run(new Signal(peer));
             Request both = comm.rank() == 0 ? comm.start(new WaitSignal(List.of(new WaitSignal.From(1, 2)))) : null;
             if (both != null) {
@@ -198,6 +204,7 @@ abstract class LibncclFeatures {
                 both.await();
             }
             assertThatThrownBy(() -> comm.run(new Signal(peer, 1, 0))).hasMessageContaining("no signal index 1");
+            comm.close();
         });
     }
 

@@ -267,6 +267,34 @@ class ResourcesTest {
     }
 
     @Test
+    void aGraphKeepsTheWindowOfItsBuffer() {
+        assumeVersion(22_700);
+        LocalRanks ranks = RANKS.get();
+        List<Window> windows = windows(ranks);
+        List<Buffer> data = windows.stream().map(Window::buffer).toList();
+        List<Stream> streams = onEach(ranks, Communicator::newStream);
+        ranks.run(comm -> comm.allReduce(data.get(comm.rank()), data.get(comm.rank()), ReduceOp.SUM));
+        List<Graph> graphs = onEach(ranks, comm -> {
+            int rank = comm.rank();
+            return streams.get(rank)
+                    .capture(() -> comm.allReduce(data.get(rank), data.get(rank), ReduceOp.SUM, streams.get(rank)));
+        });
+        try {
+            windows.forEach(Window::close);
+            int[] threes = new int[COUNT];
+            Arrays.fill(threes, 3);
+            data.forEach(buffer -> buffer.copyFrom(threes));
+            ranks.run(comm -> graphs.get(comm.rank()).launch(streams.get(comm.rank())));
+            streams.forEach(stream -> stream.synchronize(LIMIT));
+            assertThat(ints(data.getFirst())).containsOnly(3 * ranks.size());
+        } finally {
+            graphs.forEach(Graph::close);
+            streams.forEach(Stream::close);
+            data.forEach(Buffer::close);
+        }
+    }
+
+    @Test
     void aWindowKeepsTheMemoryOfAClosedBuffer() {
         assumeVersion(22_700);
         long before = liveBytes();

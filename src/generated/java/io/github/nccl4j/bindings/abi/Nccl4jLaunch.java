@@ -19,6 +19,9 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
  *     uint64_t faultClaim;
  *     uint64_t ring;
  *     uint64_t timeoutNanos;
+ *     uint64_t endedBlocks;
+ *     uint64_t endWord;
+ *     uint64_t endTicket;
  *     uint32_t ranks;
  *     uint32_t position;
  *     uint32_t workCount;
@@ -39,6 +42,9 @@ public class Nccl4jLaunch {
         AbiH.C_LONG.withName("faultClaim"),
         AbiH.C_LONG.withName("ring"),
         AbiH.C_LONG.withName("timeoutNanos"),
+        AbiH.C_LONG.withName("endedBlocks"),
+        AbiH.C_LONG.withName("endWord"),
+        AbiH.C_LONG.withName("endTicket"),
         AbiH.C_INT.withName("ranks"),
         AbiH.C_INT.withName("position"),
         AbiH.C_INT.withName("workCount"),
@@ -227,6 +233,138 @@ public class Nccl4jLaunch {
      */
     public static void timeoutNanos(MemorySegment struct, long fieldValue) {
         struct.set(timeoutNanos$LAYOUT, timeoutNanos$OFFSET, fieldValue);
+    }
+
+    private static final OfLong endedBlocks$LAYOUT = (OfLong)$LAYOUT.select(groupElement("endedBlocks"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * uint64_t endedBlocks
+     * }
+     */
+    public static final OfLong endedBlocks$layout() {
+        return endedBlocks$LAYOUT;
+    }
+
+    private static final long endedBlocks$OFFSET = $LAYOUT.byteOffset(groupElement("endedBlocks"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * uint64_t endedBlocks
+     * }
+     */
+    public static final long endedBlocks$offset() {
+        return endedBlocks$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * uint64_t endedBlocks
+     * }
+     */
+    public static long endedBlocks(MemorySegment struct) {
+        return struct.get(endedBlocks$LAYOUT, endedBlocks$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * uint64_t endedBlocks
+     * }
+     */
+    public static void endedBlocks(MemorySegment struct, long fieldValue) {
+        struct.set(endedBlocks$LAYOUT, endedBlocks$OFFSET, fieldValue);
+    }
+
+    private static final OfLong endWord$LAYOUT = (OfLong)$LAYOUT.select(groupElement("endWord"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * uint64_t endWord
+     * }
+     */
+    public static final OfLong endWord$layout() {
+        return endWord$LAYOUT;
+    }
+
+    private static final long endWord$OFFSET = $LAYOUT.byteOffset(groupElement("endWord"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * uint64_t endWord
+     * }
+     */
+    public static final long endWord$offset() {
+        return endWord$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * uint64_t endWord
+     * }
+     */
+    public static long endWord(MemorySegment struct) {
+        return struct.get(endWord$LAYOUT, endWord$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * uint64_t endWord
+     * }
+     */
+    public static void endWord(MemorySegment struct, long fieldValue) {
+        struct.set(endWord$LAYOUT, endWord$OFFSET, fieldValue);
+    }
+
+    private static final OfLong endTicket$LAYOUT = (OfLong)$LAYOUT.select(groupElement("endTicket"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * uint64_t endTicket
+     * }
+     */
+    public static final OfLong endTicket$layout() {
+        return endTicket$LAYOUT;
+    }
+
+    private static final long endTicket$OFFSET = $LAYOUT.byteOffset(groupElement("endTicket"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * uint64_t endTicket
+     * }
+     */
+    public static final long endTicket$offset() {
+        return endTicket$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * uint64_t endTicket
+     * }
+     */
+    public static long endTicket(MemorySegment struct) {
+        return struct.get(endTicket$LAYOUT, endTicket$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * uint64_t endTicket
+     * }
+     */
+    public static void endTicket(MemorySegment struct, long fieldValue) {
+        struct.set(endTicket$LAYOUT, endTicket$OFFSET, fieldValue);
     }
 
     private static final OfInt ranks$LAYOUT = (OfInt)$LAYOUT.select(groupElement("ranks"));

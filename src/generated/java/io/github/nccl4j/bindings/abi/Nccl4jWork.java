@@ -32,7 +32,7 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
  *     uint32_t slicesPerChunk;
  *     uint32_t type;
  *     uint32_t op;
- *     uint32_t reserved;
+ *     uint32_t lowLatency;
  * }
  * }
  */
@@ -61,7 +61,7 @@ public class Nccl4jWork {
         AbiH.C_INT.withName("slicesPerChunk"),
         AbiH.C_INT.withName("type"),
         AbiH.C_INT.withName("op"),
-        AbiH.C_INT.withName("reserved")
+        AbiH.C_INT.withName("lowLatency")
     ).withName("Nccl4jWork");
 
     /**
@@ -819,48 +819,48 @@ public class Nccl4jWork {
         struct.set(op$LAYOUT, op$OFFSET, fieldValue);
     }
 
-    private static final OfInt reserved$LAYOUT = (OfInt)$LAYOUT.select(groupElement("reserved"));
+    private static final OfInt lowLatency$LAYOUT = (OfInt)$LAYOUT.select(groupElement("lowLatency"));
 
     /**
      * Layout for field:
      * {@snippet lang=c :
-     * uint32_t reserved
+     * uint32_t lowLatency
      * }
      */
-    public static final OfInt reserved$layout() {
-        return reserved$LAYOUT;
+    public static final OfInt lowLatency$layout() {
+        return lowLatency$LAYOUT;
     }
 
-    private static final long reserved$OFFSET = $LAYOUT.byteOffset(groupElement("reserved"));
+    private static final long lowLatency$OFFSET = $LAYOUT.byteOffset(groupElement("lowLatency"));
 
     /**
      * Offset for field:
      * {@snippet lang=c :
-     * uint32_t reserved
+     * uint32_t lowLatency
      * }
      */
-    public static final long reserved$offset() {
-        return reserved$OFFSET;
+    public static final long lowLatency$offset() {
+        return lowLatency$OFFSET;
     }
 
     /**
      * Getter for field:
      * {@snippet lang=c :
-     * uint32_t reserved
+     * uint32_t lowLatency
      * }
      */
-    public static int reserved(MemorySegment struct) {
-        return struct.get(reserved$LAYOUT, reserved$OFFSET);
+    public static int lowLatency(MemorySegment struct) {
+        return struct.get(lowLatency$LAYOUT, lowLatency$OFFSET);
     }
 
     /**
      * Setter for field:
      * {@snippet lang=c :
-     * uint32_t reserved
+     * uint32_t lowLatency
      * }
      */
-    public static void reserved(MemorySegment struct, int fieldValue) {
-        struct.set(reserved$LAYOUT, reserved$OFFSET, fieldValue);
+    public static void lowLatency(MemorySegment struct, int fieldValue) {
+        struct.set(lowLatency$LAYOUT, lowLatency$OFFSET, fieldValue);
     }
 
     /**

@@ -16,12 +16,14 @@ import io.github.nccl4j.text.Text;
 final class Gates {
     private static final int FP8_SINCE = 22_400;
     private static final int FP8_ARCHITECTURE = 90;
+    private static final int LAZY_RMA_SEEN_IN = 23_200;
     private static final int CALL_CONFIG_SINCE = 23_100;
 
     private final NcclComm comm;
     private final int architecture;
     private final int contexts;
     private final int signals;
+    private final boolean signalsNeedWindow;
     private boolean takesCallConfig;
 
     Gates(NcclComm comm, Config config) {
@@ -29,6 +31,10 @@ final class Gates {
         this.architecture = comm.context().architecture();
         this.contexts = limit(config, "numRmaCtx", "NCCL_NUM_RMA_CTX");
         this.signals = limit(config, "numRmaSig", "NCCL_NUM_RMA_SIG");
+        this.signalsNeedWindow = Nccl.version() >= LAZY_RMA_SEEN_IN
+                && comm.handle.isOwned()
+                && System.getenv("NCCL_RMA_EAGER_INIT") == null
+                && !Boolean.TRUE.equals(config.ncclFields().get("rmaEagerInit"));
     }
 
     /** Where somebody else may have set it, libnccl is the judge. */
@@ -116,6 +122,11 @@ final class Gates {
     }
 
     private void checkSignal(Call call, int index, int context) {
+        if (signalsNeedWindow && !comm.hadWindow()) {
+            throw refusal(
+                    call,
+                    "this libnccl has no signals until a window has been registered; register one, or set Config's rmaEagerInit");
+        }
         if (index >= signals || context >= contexts) {
             throw refusal(
                     call,

@@ -5,7 +5,6 @@ import io.github.nccl4j.control.Failure;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.error.CommunicationException;
-import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.stream.Lane;
@@ -35,6 +34,7 @@ public final class NcclComm {
     private final Duration timeout;
     private final Lane lane;
     private final Sentry sentry;
+    private volatile boolean hadWindow;
 
     /** Oldest first. Guarded by itself. */
     private final List<Owned> resources = new ArrayList<>();
@@ -225,6 +225,15 @@ public final class NcclComm {
         task.rethrow();
     }
 
+    /** Notes that a window has been registered, which is what starts libnccl's one-sided machinery. */
+    public void noteWindow() {
+        hadWindow = true;
+    }
+
+    boolean hadWindow() {
+        return hadWindow;
+    }
+
     Sentry sentry() {
         return sentry;
     }
@@ -235,7 +244,7 @@ public final class NcclComm {
 
     /** Fails the job for an error of libnccl's. */
     CommunicationException fail(NcclException error) {
-        return member.fail(new Failure(Reason.SYSTEM, List.of(rank()), String.valueOf(error.getMessage()), error));
+        return member.fail(sentry.failure(error));
     }
 
     void releaseWhenIdle(Owned owned) {

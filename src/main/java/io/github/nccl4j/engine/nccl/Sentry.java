@@ -6,6 +6,7 @@ import io.github.nccl4j.control.Member;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.stream.Lane;
 import io.github.nccl4j.stream.Progress;
 import io.github.nccl4j.sync.Waits;
@@ -13,12 +14,15 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What the watchdog sees of a libnccl rank: its async error, work that does not end, and a caller that is stuck. */
 final class Sentry implements Member.Monitor {
     /** Waits poll too, as each ends. They should not pay for a look at the streams. */
     private static final long LOOK_NANOS = 50_000_000;
+
+    private static final long VERDICT_NANOS = 1_500_000_000;
 
     private final Handle handle;
     private final Member member;
@@ -71,7 +75,7 @@ final class Sentry implements Member.Monitor {
             }
         }
         if (status != NcclH.ncclSuccess() && status != NcclH.ncclInProgress()) {
-            return system(Nccl.error(status, latest, member.rank()));
+            return failure(Nccl.error(status, latest, member.rank()));
         }
         long now = System.nanoTime();
         if (now - lastLook < LOOK_NANOS) {
@@ -95,6 +99,21 @@ final class Sentry implements Member.Monitor {
         }
         boolean interrupted = thread.isInterrupted();
         return interrupted || now - seenSince > Waits.nanos(timeout) ? gaveUp(latest, interrupted) : null;
+    }
+
+    /**
+     * A broken connection points to no rank, least of all this one. A job with a mesh is about to hear which rank it has
+     * lost, so this waits a moment for that better story.
+     */
+    Failure failure(NcclException error) {
+        if (error.code() != NcclH.ncclRemoteError() && error.code() != NcclH.ncclSystemError()) {
+            return system(error);
+        }
+        long start = System.nanoTime();
+        while (!member.failedLongerThan(0) && System.nanoTime() - start < VERDICT_NANOS) {
+            LockSupport.parkNanos(VERDICT_NANOS / 1000);
+        }
+        return new Failure(Reason.SYSTEM, List.of(), String.valueOf(error.getMessage()), error);
     }
 
     private Failure system(Nccl4jException error) {

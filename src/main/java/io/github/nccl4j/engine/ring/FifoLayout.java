@@ -6,7 +6,7 @@ import io.github.nccl4j.bindings.abi.Nccl4jSlotInfo;
  * Where the FIFOs of one edge lie in memory. There are two parts, so that each end can poll memory that is near it.
  *
  * <pre>
- * receiver's part, per channel:  tail | slot infos | slots
+ * receiver's part, per channel:  tail | slot infos | slots | their low-latency twins, if any
  * sender's part, per channel:    head
  * </pre>
  *
@@ -24,7 +24,8 @@ public record FifoLayout(Geometry geometry) {
     }
 
     public long tailOffset(int channel) {
-        return channel * (LINE_BYTES + infosBytes() + toLine((long) geometry.slotCount() * geometry.slotBytes()));
+        long slots = geometry.slotCount() * (geometry.lowLatencyBytes() > 0 ? 2L : 1L);
+        return channel * (LINE_BYTES + infosBytes() + toLine(slots * geometry.slotBytes()));
     }
 
     public long infosOffset(int channel) {

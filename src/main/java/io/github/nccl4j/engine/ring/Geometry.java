@@ -11,8 +11,11 @@ import io.github.nccl4j.bindings.abi.AbiH;
  * @param slicesPerChunk slices that a rank moves in one phase before it turns to the next. With two, the first is
  *     already on its way while the second is worked on.
  * @param minSliceBytes an operation uses only as many channels as get this much of each segment
+ * @param lowLatencyBytes the most of each segment that a channel takes by the low-latency protocol. Only kernels on P2P
+ *     edges have it, and elsewhere this is 0.
  */
-public record Geometry(int channels, int slotCount, int slotBytes, int slicesPerChunk, int minSliceBytes) {
+public record Geometry(
+        int channels, int slotCount, int slotBytes, int slicesPerChunk, int minSliceBytes, int lowLatencyBytes) {
     public Geometry {
         if (channels < 1 || slicesPerChunk < 1 || minSliceBytes < 1) {
             throw new IllegalArgumentException("channels, slicesPerChunk and minSliceBytes must be positive, but are "
@@ -29,7 +32,15 @@ public record Geometry(int channels, int slotCount, int slotBytes, int slicesPer
         }
     }
 
+    public Geometry(int channels, int slotCount, int slotBytes, int slicesPerChunk, int minSliceBytes) {
+        this(channels, slotCount, slotBytes, slicesPerChunk, minSliceBytes, 0);
+    }
+
     public Geometry withChannels(int count) {
-        return new Geometry(count, slotCount, slotBytes, slicesPerChunk, minSliceBytes);
+        return new Geometry(count, slotCount, slotBytes, slicesPerChunk, minSliceBytes, lowLatencyBytes);
+    }
+
+    public Geometry withLowLatencyBytes(int bytes) {
+        return new Geometry(channels, slotCount, slotBytes, slicesPerChunk, minSliceBytes, bytes);
     }
 }

@@ -13,6 +13,9 @@ public final class Work {
     /** Segments and slices start on a cache line of their buffer, so that a warp's accesses do not straddle two. */
     private static final int LINE_BYTES = 128;
 
+    /** A low-latency operation takes another channel before it gives one more than this of a segment. */
+    private static final int SPREAD_BYTES = 1024;
+
     private final int ranks;
     private final Geometry geometry;
     private long segmentBytes;
@@ -21,6 +24,7 @@ public final class Work {
     private int channels;
     private int sliceBytes;
     private int slicesPerChunk;
+    private boolean lowLatency;
 
     public Work(int ranks, Geometry geometry) {
         this.ranks = ranks;
@@ -33,15 +37,29 @@ public final class Work {
         segmentBytes = kind == Kind.ALL_REDUCE ? toLine(Math.ceilDiv(bytes, ranks)) : bytes;
         totalBytes = kind == Kind.ALL_REDUCE ? bytes : bytes * ranks;
 
-        // Spread the segment over the channels, then cut each channel's share into equal slices that fit a slot.
         long span = Math.max(segmentBytes, 1);
+        // Flags double the bytes, and one slot's twin holds every hop of a slice.
+        int hops = lastPhase() - firstPhase();
+        int most =
+                hops == 0 ? 0 : Math.min(geometry.lowLatencyBytes(), geometry.slotBytes() / (2 * hops)) & -LINE_BYTES;
+        lowLatency = span <= (long) most * geometry.channels();
+        if (lowLatency) {
+            sliceBytes = (int) Math.min(toLine(Math.max(Math.ceilDiv(span, geometry.channels()), Math.min(span, SPREAD_BYTES))), most);
+            slicesPerChunk = 1;
+        } else {
+            slice(span);
+        }
+        channels = (int) Math.min(Math.ceilDiv(span, (long) sliceBytes * slicesPerChunk), geometry.channels());
+        return this;
+    }
+
+    /** Spreads a segment over the channels, then cuts each channel's share into equal slices that fit a slot. */
+    private void slice(long span) {
         long share = Math.ceilDiv(span, Math.clamp(span / geometry.minSliceBytes(), 1, geometry.channels()));
         long slices = Math.ceilDiv(share, geometry.slotBytes());
         slicesPerChunk = (int) Math.min(slices, geometry.slicesPerChunk());
         long evenSlices = Math.ceilDiv(slices, slicesPerChunk) * slicesPerChunk;
         sliceBytes = (int) Math.min(toLine(Math.ceilDiv(share, evenSlices)), geometry.slotBytes());
-        channels = (int) Math.min(Math.ceilDiv(span, (long) sliceBytes * slicesPerChunk), geometry.channels());
-        return this;
     }
 
     private static long toLine(long bytes) {
@@ -74,6 +92,10 @@ public final class Work {
 
     public int lastPhase() {
         return kind == Kind.REDUCE_SCATTER ? ranks - 1 : 2 * ranks - 2;
+    }
+
+    public boolean isLowLatency() {
+        return lowLatency;
     }
 
     public int channels() {

@@ -118,6 +118,27 @@ class RingScheduleTest {
     }
 
     @Test
+    void aLowLatencyOperationIsOneSlicePerChannelWhoseHopsFitOneSlot() {
+        SplittableRandom random = new SplittableRandom(5);
+        Geometry geometry = new Geometry(16, 4, 32 << 10, 2, 4096, 4096);
+        int taken = 0;
+        for (int trial = 0; trial < 5000; trial++) {
+            Kind kind = List.of(Kind.ALL_REDUCE, Kind.REDUCE_SCATTER, Kind.ALL_GATHER)
+                    .get(trial % 3);
+            Work work = new Work(random.nextInt(1, 200), geometry)
+                    .lower(kind, random.nextLong(1L << random.nextInt(1, 20)));
+            if (work.isLowLatency()) {
+                taken++;
+                assertThat(2 * work.sliceBytes() * (work.lastPhase() - work.firstPhase()))
+                        .isBetween(1, geometry.slotBytes());
+                assertThat(Math.ceilDiv(Math.max(work.segmentBytes(), 1), work.sliceBytes()))
+                        .isEqualTo(work.channels());
+            }
+        }
+        assertThat(taken).isBetween(1000, 4000);
+    }
+
+    @Test
     void aGeometryThatWouldDeadlockIsRefused() {
         assertThatThrownBy(() -> new Geometry(1, 2, 1024, 2, 1))
                 .hasMessageContaining("above slicesPerChunk (2), but is 2");

@@ -23,7 +23,7 @@ final class JavaCpp {
         requireSameLibrary();
         Pointer data = new Address(buffer.address());
         ncclComm comm = new ncclComm(new Address(owner.comm(0).nccl().address()));
-        CUstream_st stream = new CUstream_st(new Address(owner.stream(0).handle()));
+        CUstream_st stream = new CUstream_st(new Address(owner.rawStream(0)));
         long count = buffer.count();
         return calls -> {
             for (int i = 0; i < calls; i++) {

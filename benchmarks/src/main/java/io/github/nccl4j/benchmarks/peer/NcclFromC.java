@@ -59,7 +59,7 @@ public final class NcclFromC implements Team {
                 call.send().address(),
                 call.recv().address(),
                 owner.comm(rank).nccl().address(),
-                owner.stream(rank).handle());
+                owner.rawStream(rank));
         return new Job(context, address, LIBRARY.function(loop));
     }
 

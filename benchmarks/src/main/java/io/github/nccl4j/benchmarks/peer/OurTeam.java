@@ -6,6 +6,8 @@ import io.github.nccl4j.benchmarks.measure.Team;
 import io.github.nccl4j.cli.bench.Workspace;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
+import io.github.nccl4j.engine.Internals;
+import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.model.ReduceOp;
 import java.util.List;
@@ -34,6 +36,11 @@ public final class OurTeam implements Team {
 
     public Stream stream(int rank) {
         return Objects.requireNonNull(streams.get(rank));
+    }
+
+    /** For a peer that waits for its own work. {@link Stream#handle} would make each of our calls record an event. */
+    long rawStream(int rank) {
+        return ((CudaQueue) Internals.queue(stream(rank))).handle().address();
     }
 
     @Override

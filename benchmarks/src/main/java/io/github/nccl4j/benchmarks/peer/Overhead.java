@@ -108,7 +108,7 @@ public record Overhead(Loop loop, Runnable drain) {
     private static Loop stubs() {
         MemorySegment data = MemorySegment.ofAddress(Shared.DATA.address());
         MemorySegment comm = MemorySegment.ofAddress(Shared.NCCL.comm(0).nccl().address());
-        MemorySegment stream = MemorySegment.ofAddress(Shared.NCCL.stream(0).handle());
+        MemorySegment stream = MemorySegment.ofAddress(Shared.NCCL.rawStream(0));
         long count = Shared.DATA.count();
         return calls -> {
             for (int i = 0; i < calls; i++) {

@@ -5,6 +5,7 @@ import io.github.nccl4j.engine.nccl.NcclComm;
 import io.github.nccl4j.engine.nccl.Owned;
 import io.github.nccl4j.engine.nccl.Resource;
 import io.github.nccl4j.memory.Allocation;
+import io.github.nccl4j.sync.Shared;
 import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,13 +51,24 @@ final class Inventory {
         comm.lane().lock().lock();
         try {
             comm.call(operation, create);
-            return own(name, release, free, () -> {});
+            return memory == null ? own(name, release, free, () -> {}) : ownAttached(name, release, memory);
         } catch (RuntimeException e) {
             free.run();
             throw e;
         } finally {
             comm.lane().lock().unlock();
         }
+    }
+
+    /** A collective uses a window or a registration without naming it, whenever it is given that memory. */
+    private Owned ownAttached(String name, ToIntFunction<MemorySegment> release, Allocation memory) {
+        Runnable free = () -> {
+            memory.attachments().removeIf(Shared::isDisposed);
+            memory.release();
+        };
+        Owned owned = own(name, release, free, () -> {});
+        memory.attachments().add(owned);
+        return owned;
     }
 
     /** Like {@link #make}, for a window or a device communicator, which all ranks make together. */

@@ -62,6 +62,7 @@ final class NcclWindow extends Held implements Window, WindowHandle, KernelValue
                     + " between the GPUs of a node, GIN between nodes, and NCCL_WIN_ENABLE and NCCL_CUMEM_ENABLE not"
                     + " set to 0; register a plain buffer instead");
         }
+        inventory.comm().noteWindow();
         return new NcclWindow(owned, buffer, slot);
     }
 

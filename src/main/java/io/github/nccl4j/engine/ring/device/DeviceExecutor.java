@@ -74,7 +74,7 @@ final class DeviceExecutor implements Backend.OnDevice {
     public void launch(Call call, CudaQueue queue) {
         work.lower(call.kind(), call.count() * call.type().bytes());
         MemorySegment function = kernels.functionFor(call);
-        MemorySegment extra = arguments.fill(call, work);
+        MemorySegment extra = arguments.fill(call, work, queue);
         context.enter();
         try {
             Cuda.check(
@@ -84,6 +84,7 @@ final class DeviceExecutor implements Backend.OnDevice {
         } finally {
             context.leave();
         }
+        queue.willAnnounceEnd();
         status.launched(call.number());
         Proxy proxy = fabric.proxy();
         if (proxy != null) {

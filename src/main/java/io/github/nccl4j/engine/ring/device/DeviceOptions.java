@@ -13,7 +13,7 @@ import io.github.nccl4j.engine.ring.Geometry;
  */
 public record DeviceOptions(Geometry geometry, int workerThreads, boolean systemScope, int maxArchitecture) {
     public static final DeviceOptions DEFAULT =
-            new DeviceOptions(new Geometry(64, 4, 32 << 10, 2, 4 << 10), 256, false, Integer.MAX_VALUE);
+            new DeviceOptions(new Geometry(64, 4, 32 << 10, 2, 4 << 10, 4 << 10), 256, false, Integer.MAX_VALUE);
 
     public DeviceOptions {
         if (workerThreads < 32 || workerThreads % 32 != 0 || workerThreads > AbiH.NCCL4J_MAX_WORKER_THREADS()) {

@@ -3,12 +3,14 @@ package io.github.nccl4j.engine.ring.device;
 import io.github.nccl4j.bindings.abi.Nccl4jStatus;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.ring.Geometry;
 import io.github.nccl4j.engine.ring.device.BlockBudget.Reservation;
 import io.github.nccl4j.engine.ring.transport.Fabric;
 import io.github.nccl4j.engine.ring.transport.Handoff;
 import io.github.nccl4j.engine.ring.transport.Station;
+import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.memory.Scope;
@@ -46,17 +48,22 @@ public final class DeviceStation implements Station {
         this.context = context;
         this.options = options;
         this.timeout = timeout;
-        this.kernels = new Kernels(context, Math.min(context.architecture(), options.maxArchitecture()), size);
+        this.kernels = new Kernels(context, Math.min(context.architecture(), options.maxArchitecture()), size, timeout);
         List<Integer> sharing = IntStream.range(0, size)
                 .filter(other -> topology.route(rank, other).kind() == LinkKind.SAME_GPU)
                 .boxed()
                 .toList();
-        this.reserver = sharing.stream()
+        List<Integer> here = sharing.stream()
                 .filter(other -> topology.sites()
                         .get(other)
                         .sharesProcessWith(topology.sites().get(rank)))
-                .findFirst()
-                .orElseThrow();
+                .toList();
+        this.reserver = here.getFirst();
+        if (here.size() > Driver.hardwareQueues()) {
+            throw new UnavailableException(
+                    here.size() + " ranks of this process share " + context + ", but only " + Driver.hardwareQueues()
+                            + " of its streams can wait at once; use fewer ranks, or set CUDA_DEVICE_MAX_CONNECTIONS (at most 32)");
+        }
         int channels = Math.min(options.geometry().channels(), maxChannels);
         channels = sharing.size() == size ? channels : Math.min(channels, CHANNELS_BETWEEN_GPUS);
         if (rank == reserver) {

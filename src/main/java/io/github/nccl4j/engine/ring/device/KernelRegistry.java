@@ -59,6 +59,11 @@ public record KernelRegistry(List<Entry> entries) {
                 entries.stream().filter(entry -> entry.target() == target).toList());
     }
 
+    /** Keeps the kernels that serve a ring of this size. With 0, that is the generic one alone. */
+    KernelRegistry forRanks(int ranks) {
+        return new KernelRegistry(entries.stream().filter(entry -> entry.serves(ranks)).toList());
+    }
+
     /** Returns the most specialised kernel that reduces the type. */
     Optional<Entry> reducing(DataType type, int ranks) {
         return entries.stream()

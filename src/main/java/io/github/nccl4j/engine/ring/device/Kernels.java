@@ -5,17 +5,25 @@ import io.github.nccl4j.driver.PtxModule;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.model.DataType;
 import java.lang.foreign.MemorySegment;
+import io.github.nccl4j.error.WaitException;
+import java.lang.System.Logger.Level;
+import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * The kernels that a ring of one size uses on one device.
  *
- * <p>Loading a module waits for running kernels, which may be waiting for this thread's next launch. So a device's first
- * communicator loads them all, and nothing is loaded after that. They are few enough to allow it.
+ * <p>Loading a module waits for running kernels, which may be waiting for this thread's next launch. So a communicator
+ * loads all that it could need when it is made, at a moment when the device is idle, and nothing at a type's first use.
  */
 final class Kernels {
+    /** How long a busy device is given to go idle for the specialised kernels. The generic one gives the same bits. */
+    private static final Duration SPECIALISED_LIMIT = Duration.ofSeconds(1);
+
     private record Key(Context context, String name) {}
 
     private static final Map<Key, MemorySegment> LOADED = new ConcurrentHashMap<>();
@@ -26,18 +34,47 @@ final class Kernels {
     private final Map<DataType, MemorySegment> reducing = new EnumMap<>(DataType.class);
     private final MemorySegment copying;
 
-    Kernels(Context context, int architecture, int ranks) {
+    Kernels(Context context, int architecture, int ranks, Duration timeout) {
         this.context = context;
-        this.registry = KernelRegistry.bundled().forArchitecture(architecture);
         this.ranks = ranks;
-        registry.entries().forEach(entry -> function(context, entry));
+        this.registry = load(KernelRegistry.bundled().forArchitecture(architecture), timeout);
         for (DataType type : DataType.values()) {
-            registry.reducing(type, ranks).ifPresent(entry -> reducing.put(type, function(context, entry)));
+            registry.reducing(type, ranks).ifPresent(entry -> reducing.put(type, function(entry)));
         }
-        this.copying = function(context, registry.copying(ranks));
+        this.copying = function(registry.copying(ranks));
     }
 
-    private static MemorySegment function(Context context, KernelRegistry.Entry entry) {
+    /** Returns the kernels that are now loaded. */
+    private KernelRegistry load(KernelRegistry all, Duration timeout) {
+        KernelRegistry generic = all.forRanks(0);
+        loadWhenIdle(generic, timeout);
+        try {
+            return loadWhenIdle(all.forRanks(ranks), SPECIALISED_LIMIT);
+        } catch (WaitException busy) {
+            System.getLogger("io.github.nccl4j")
+                    .log(
+                            Level.WARNING,
+                            context + " stayed busy, so a communicator of " + ranks + " ranks uses the generic kernel,"
+                                    + " which is slower. Make it while the GPU's streams are idle");
+            return generic;
+        }
+    }
+
+    private KernelRegistry loadWhenIdle(KernelRegistry wanted, Duration limit) {
+        if (wanted.entries().stream().allMatch(entry -> LOADED.containsKey(new Key(context, entry.name())))) {
+            return wanted;
+        }
+        return context.reclaimer()
+                .callWhenIdle(
+                        () -> {
+                            wanted.entries().forEach(this::function);
+                            return wanted;
+                        },
+                        "the work on " + context + ", which must be idle for the ring's kernels to load,",
+                        limit);
+    }
+
+    private MemorySegment function(KernelRegistry.Entry entry) {
         return LOADED.computeIfAbsent(
                 new Key(context, entry.name()),
                 key -> PtxModule.load(context, entry.name(), entry.ptx()).function(entry.name()));

@@ -11,6 +11,7 @@ import io.github.nccl4j.engine.ring.Headers;
 import io.github.nccl4j.engine.ring.Work;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.stream.CudaQueue;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -21,14 +22,16 @@ final class LaunchArguments {
     private static final long PARAM_BUFFER_POINTER = 1;
     private static final long PARAM_BUFFER_SIZE = 2;
 
+    private final MemorySegment launch;
     private final MemorySegment item;
     private final MemorySegment extra;
 
     LaunchArguments(RankState state, int position, long status, long timeoutNanos) {
         Arena arena = Arena.ofAuto();
-        MemorySegment launch = Nccl4jLaunch.allocate(arena);
+        launch = Nccl4jLaunch.allocate(arena);
         Nccl4jLaunch.status(launch, status);
         Nccl4jLaunch.faultClaim(launch, state.faultClaim());
+        Nccl4jLaunch.endedBlocks(launch, state.endedBlocks());
         Nccl4jLaunch.ring(launch, state.ringOrder());
         Nccl4jLaunch.timeoutNanos(launch, timeoutNanos);
         Nccl4jLaunch.ranks(launch, state.ranks());
@@ -45,7 +48,9 @@ final class LaunchArguments {
     }
 
     /** Returns the {@code extra} argument of {@code cuLaunchKernel}. */
-    MemorySegment fill(Call call, Work work) {
+    MemorySegment fill(Call call, Work work, CudaQueue queue) {
+        Nccl4jLaunch.endWord(launch, queue.endWord());
+        Nccl4jLaunch.endTicket(launch, queue.nextTicket());
         Headers.write(item, Nccl4jWork.header$offset(), call);
         Nccl4jWork.input(item, call.send().address());
         Nccl4jWork.output(item, call.recv().address());
@@ -59,6 +64,7 @@ final class LaunchArguments {
         Nccl4jWork.channels(item, work.channels());
         Nccl4jWork.sliceBytes(item, work.sliceBytes());
         Nccl4jWork.slicesPerChunk(item, work.slicesPerChunk());
+        Nccl4jWork.lowLatency(item, work.isLowLatency() ? 1 : 0);
         Nccl4jWork.type(item, code(call.type()));
         Nccl4jWork.op(item, call.kind().reduces() ? code(call.op()) : AbiH.NCCL4J_COPY());
         return extra;

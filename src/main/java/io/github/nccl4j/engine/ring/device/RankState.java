@@ -20,7 +20,7 @@ import java.lang.foreign.ValueLayout;
  * What one rank's kernels keep in device memory between launches.
  *
  * <pre>
- * connections to the next rank | connections from the previous rank | ring order | fault claim
+ * connections to the next rank | connections from the previous rank | ring order | fault claim | ended blocks
  * </pre>
  */
 record RankState(Allocation memory, int channels, int ranks) {
@@ -30,7 +30,7 @@ record RankState(Allocation memory, int channels, int ranks) {
         int rank = fabric.mesh().rank();
         int channels = layout.geometry().channels();
         long tableBytes = channels * Nccl4jConnection.sizeof();
-        long bytes = 2 * tableBytes + Integer.BYTES * (ring.size() + 1L);
+        long bytes = 2 * tableBytes + Integer.BYTES * (ring.size() + 2L);
         Allocation memory = scope.add(DeviceMemory.allocate(context, bytes, "the state of rank " + rank));
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment image = arena.allocate(bytes, Long.BYTES);
@@ -78,6 +78,10 @@ record RankState(Allocation memory, int channels, int ranks) {
 
     long ringOrder() {
         return recvTable() + channels * Nccl4jConnection.sizeof();
+    }
+
+    long endedBlocks() {
+        return faultClaim() + Integer.BYTES;
     }
 
     long faultClaim() {

@@ -120,10 +120,12 @@ public final class RingSetup {
                 .mapToObj(rank -> EdgePlan.choose(topology, wishes, rank, ring.next(rank)))
                 .toList();
         int channels = bids.stream().mapToInt(Bid::channels).min().orElseThrow();
-        if (!edges.stream().allMatch(EdgePlan::isOnDevice)) {
-            channels = Math.min(channels, CHANNELS_THROUGH_HOST);
-        }
-        FifoLayout layout = new FifoLayout(station.geometry().withChannels(channels));
+        FifoLayout layout = new FifoLayout(
+                edges.stream().allMatch(EdgePlan::isOnDevice)
+                        ? station.geometry().withChannels(channels)
+                        : station.geometry()
+                                .withChannels(Math.min(channels, CHANNELS_THROUGH_HOST))
+                                .withLowLatencyBytes(0));
         return new Fabric.Request(mesh, device, ring, edges, layout, environment, config.gpuDirect(), config.timeout());
     }
 }

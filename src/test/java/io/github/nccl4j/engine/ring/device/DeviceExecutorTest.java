@@ -14,6 +14,7 @@ import io.github.nccl4j.contract.RefusalContract;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
+import io.github.nccl4j.engine.ring.Geometry;
 import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.RingBits;
 import io.github.nccl4j.error.AllocationException;
@@ -59,6 +60,35 @@ class DeviceExecutorTest {
                 ranks.run(comm -> RingBits.checkRandomOperations(comm, seed, 12, 5000));
             }
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3, 4, 8})
+    void theSimpleProtocolGivesTheSameBitsWhereTheLowLatencyOneWouldBeUsed(int size) {
+        Ring ring = CustomRings.randomRing(new SplittableRandom(size), size);
+        DeviceOptions options =
+                new DeviceOptions(DEFAULT.geometry().withLowLatencyBytes(0), 256, false, Integer.MAX_VALUE);
+        try (LocalRanks ranks = CustomRings.onDevice(ring, options)) {
+            ranks.run(comm -> RingBits.checkEveryReduction(comm, ring, Reference.TYPES));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {2, 3, 5, 8})
+    void theTwoProtocolsTakeTurnsOnOneFifo(int size) {
+        SplittableRandom random = new SplittableRandom(size);
+        Ring ring = CustomRings.randomRing(random, size);
+        DeviceOptions options =
+                new DeviceOptions(new Geometry(3, 2, 16 << 10, 1, 512, 2048), 64, size > 3, Integer.MAX_VALUE);
+        try (LocalRanks ranks = CustomRings.onDevice(ring, options)) {
+            ranks.run(comm -> RingBits.checkRandomOperations(comm, size, 150, 4000));
+        }
+    }
+
+    @Test
+    void moreRanksThanHardwareQueuesAreRefused() {
+        assertThatThrownBy(() -> Fixture.DEVICE_RING.open(33)).hasMessageContaining("only 32 of its streams can wait");
+        Fixture.DEVICE_RING.run(32, Case.of(Case.Collective.ALL_REDUCE, DataType.INT32, ReduceOp.SUM, 100_000)::run);
     }
 
     @ParameterizedTest
