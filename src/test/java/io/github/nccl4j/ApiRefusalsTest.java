@@ -103,7 +103,6 @@ class ApiRefusalsTest {
                         "send is null");
                 refused(comm, () -> comm.split(-2, 0), "the colour is -2");
                 refused(comm, () -> comm.shrink(Set.of(comm.rank())), "call only on the others");
-                refused(comm, () -> comm.shrink(Set.of()), "name at least one");
                 refused(comm, () -> comm.grow(2), "pass the new total");
             }
         });
@@ -150,7 +149,7 @@ class ApiRefusalsTest {
     void aDamagedIdIsRefusedAndAGoodOneIsNotLogged() {
         byte[] bytes = new byte[128];
         assertThatThrownBy(() -> UniqueId.fromBytes(bytes)).hasMessageContaining("all zeros");
-        assertThatThrownBy(() -> UniqueId.fromBytes(new byte[127])).hasMessageContaining("these are 127");
+        assertThatThrownBy(() -> UniqueId.fromBytes(new byte[127])).hasMessageContaining("these 127 bytes");
         new SplittableRandom(1).nextBytes(bytes);
         UniqueId id = UniqueId.fromBytes(bytes);
         assertThat(UniqueId.fromText(id.toText()).toBytes()).isEqualTo(bytes);

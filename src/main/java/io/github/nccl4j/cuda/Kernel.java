@@ -79,22 +79,23 @@ public final class Kernel {
         Grid.Extent blocks = grid.blocks();
         Grid.Extent threads = grid.threads();
         int result;
-context.enter();
-try {
-result = CudaH.cuLaunchKernel(
-                function,
-                blocks.x(),
-                blocks.y(),
-                blocks.z(),
-                threads.x(),
-                threads.y(),
-                threads.z(),
-                grid.sharedBytes(),
-                queue.handle(),
-                parameters, MemorySegment.NULL);
-} finally {
-context.leave();
-}
+        context.enter();
+        try {
+            result = CudaH.cuLaunchKernel(
+                    function,
+                    blocks.x(),
+                    blocks.y(),
+                    blocks.z(),
+                    threads.x(),
+                    threads.y(),
+                    threads.z(),
+                    grid.sharedBytes(),
+                    queue.handle(),
+                    parameters,
+                    MemorySegment.NULL);
+        } finally {
+            context.leave();
+        }
         if (result != CudaH.CUDA_SUCCESS()) {
             Cuda.check(result, "launching " + this + " with " + grid);
         }

@@ -10,7 +10,6 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 
 /**
  * Your own kernels, compiled from PTX for one GPU. Any thread may call. Import it by name, since {@code java.lang} has a
@@ -52,7 +51,11 @@ public final class Module implements AutoCloseable {
         requireText(ptx);
         Waits.nanos(limit);
         Context context = Driver.devices().get(device.ordinal());
-        return context.reclaimer().callWhenIdle(() -> new Module(context, ptx), "the work on " + context + ", which must be idle and not capturing for a module to load,", limit);
+        return context.reclaimer()
+                .callWhenIdle(
+                        () -> new Module(context, ptx),
+                        "the work on " + context + ", which must be idle and not capturing for a module to load,",
+                        limit);
     }
 
     /** The driver would take a binary's first bytes for a header, and trust the sizes in it. */

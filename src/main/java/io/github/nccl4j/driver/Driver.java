@@ -61,7 +61,8 @@ public final class Driver {
     }
 
     private static Found start() {
-        boolean hardware = Files.exists(Path.of("/dev/nvidiactl"));
+        // The node can outlive the kernel's driver, and a container without a GPU still sees that driver.
+        boolean hardware = Files.exists(Path.of("/dev/nvidiactl")) && Files.exists(Path.of("/proc/driver/nvidia"));
         if (NativeLibrary.CUDA.status() == NativeLibrary.Status.NOT_INSTALLED && !hardware) {
             return new Found(List.of(), NativeLibrary.CUDA.problem().orElseThrow());
         }

@@ -3,17 +3,17 @@ package io.github.nccl4j.driver;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /**
  * Runs clean-up at a moment when none of our streams on one device has work.
@@ -73,17 +73,21 @@ public final class Reclaimer {
         whenIdle(() -> {
             if (taken.compareAndSet(false, true)) {
                 try {
-result.complete(task.get());
-} catch (RuntimeException | Error e) {
-result.completeExceptionally(e);
-}
+                    result.complete(task.get());
+                } catch (RuntimeException | Error e) {
+                    result.completeExceptionally(e);
+                }
             }
         });
         try {
-            Waits.until(() -> {
-reclaim();
-return taken.get();
-}, waitingFor, limit, Waits.HOST_SPIN_NANOS);
+            Waits.until(
+                    () -> {
+                        reclaim();
+                        return taken.get();
+                    },
+                    waitingFor,
+                    limit,
+                    Waits.HOST_SPIN_NANOS);
         } catch (WaitException e) {
             if (taken.compareAndSet(false, true)) {
                 throw e;

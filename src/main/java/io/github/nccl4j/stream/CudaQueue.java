@@ -2,7 +2,6 @@ package io.github.nccl4j.stream;
 
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.driver.Reclaimer;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.sync.Shared;
@@ -11,27 +10,19 @@ import java.lang.foreign.MemorySegment;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@code CUstream}, and what is known of its progress.
+ * A {@code CUstream}, its captures, and its order against other streams.
  *
  * <p>Querying a stream, or recording on it, spoils a capture. While only we hold the handle, our lock rules that out,
  * so progress is asked for on demand and enqueueing records nothing. Once other code holds the handle it may capture or
  * destroy the stream at any time, so each enqueue records an event, and other threads look only at that.
  */
 public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
-    /**
-     * The driver blocks a launch, holding a virtual thread's carrier and deaf to interrupts, once about a thousand are
-     * pending. We wait in Java before twice this many are.
-     */
-    private static final int WINDOW = 256;
-
-    /** After a kernel has faulted no word is written, so a wait still asks the driver this often. */
-    private static final long ASK_PERIOD_NANOS = 1_000_000;
-
-
     private static final int RESERVED_STREAMS = 256;
 
     private static final AtomicLong IDS = new AtomicLong();
@@ -41,25 +32,11 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private final MemorySegment handle;
     private final boolean owned;
     private final Captures captures;
-    private final CudaEvent tail;
-    private final CudaEvent window;
-
-    private final EndWord endWord;
-
-    /** The last ticket that the device has been told to write to the word, and when the driver was last asked instead. */
-    private volatile long announced;
-
-    private volatile long askedNanos;
+    private final Drain drain;
+    private final Consumer<BooleanSupplier> awaitRoom = this::awaitRoom;
 
     private volatile boolean shared;
     private volatile @Nullable Capture capture;
-
-    /** The work up to this ticket has ended. Written under the lock. */
-    private volatile long drained;
-
-    // The tickets that the two events stand for. Guarded by the lock.
-    private long tailTicket;
-    private long windowTicket;
 
     private CudaQueue(Context context, MemorySegment handle, boolean owned) {
         this.context = context;
@@ -67,9 +44,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         this.owned = owned;
         this.shared = !owned;
         this.captures = new Captures(context, handle);
-        this.tail = CudaEvent.create(context, false);
-        this.window = CudaEvent.create(context, false);
-        this.endWord = EndWord.take(context);
+        this.drain = new Drain(context, handle);
     }
 
     /** Non-blocking, because the legacy default stream would otherwise order it against other ranks' kernels. */
@@ -128,7 +103,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         try {
             requireOpen();
             if (capture == null) {
-                recordTail();
+                drain.recordTail(enqueued);
             }
             shared = true;
             return handle.address();
@@ -142,8 +117,8 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         lock.lock();
         try {
             requireOpen();
-            if (refreshCapture() == null && enqueued - drained >= WINDOW) {
-                throttle();
+            if (refreshCapture() == null) {
+                drain.throttle(enqueued, awaitRoom);
             }
         } catch (RuntimeException | Error e) {
             lock.unlock();
@@ -168,7 +143,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     /** Returns where this piece of work may write {@link #nextTicket} as its last act, or 0 in a capture. */
     public long endWord() {
-        return capture == null ? endWord.memory().address() : 0;
+        return capture == null ? drain.wordAddress() : 0;
     }
 
     public long nextTicket() {
@@ -178,7 +153,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     /** Notes that this piece of work has been enqueued, and will write to the {@link #endWord}. */
     public void willAnnounceEnd() {
         if (capture == null) {
-            announced = nextTicket();
+            drain.announced(nextTicket());
         }
     }
 
@@ -197,92 +172,40 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private void count() {
         advance();
         if (shared) {
-            recordTail();
+            drain.recordTail(enqueued);
         }
     }
 
-    private void throttle() {
-        if (windowTicket > drained) {
-            if (enqueued - windowTicket < WINDOW) {
-                return;
-            }
-            if (!window.isPassed()) {
-                List<Lane> lanes = watched();
-                Waits.until(() -> Lane.settled(lanes, window.isPassed()), this, Waits.DEFAULT_LIMIT, spinNanos());
-            }
-            drained = windowTicket;
-        }
-        window.recordOn(handle);
-        windowTicket = enqueued;
-    }
-
-    /** Makes {@link #tail} stand for all work so far. On a shared or capturing stream it already does. */
-    private void recordTail() {
-        if (tailTicket < enqueued && drained < enqueued) {
-            tail.recordOn(handle);
-            tailTicket = enqueued;
-        }
+    private void awaitRoom(BooleanSupplier room) {
+        List<Lane> lanes = watched();
+        Waits.until(() -> Lane.settled(lanes, room.getAsBoolean()), this, Waits.DEFAULT_LIMIT, spinNanos());
     }
 
     @Override
     void expect(long ticket) {
-        askedNanos = System.nanoTime();
-        if (announced >= ticket || drained >= ticket || !lock.tryLock()) {
-            return;
-        }
-        try {
-            if (ticket == enqueued && drained < ticket && capture == null && !shared) {
-                context.enter();
-                try {
-                    Cuda.check(
-                            CudaH.cuStreamWriteValue64_v2(
-                                    handle, endWord.memory().address(), ticket, 0),
-                            "cuStreamWriteValue64");
-                } finally {
-                    context.leave();
+        if (drain.expect(ticket) && lock.tryLock()) {
+            try {
+                if (ticket == enqueued && !drain.isKnownEnded(ticket) && capture == null && !shared) {
+                    drain.announce(ticket);
                 }
-                announced = ticket;
+            } finally {
+                lock.unlock();
             }
-        } finally {
-            lock.unlock();
         }
     }
 
     @Override
     boolean hasEnded(long ticket) {
-        if (drained >= ticket) {
+        if (drain.isKnownEnded(ticket)) {
             return true;
         }
-        if (announced >= ticket && endWord.read() < ticket && System.nanoTime() - askedNanos < ASK_PERIOD_NANOS) {
-            return false;
-        }
-        // Whoever holds the lock may be waiting in throttle; the caller polls again.
-        if (!lock.tryLock()) {
+        // Whoever holds the lock may be waiting for room; the caller polls again.
+        if (drain.isKnownPending(ticket) || !lock.tryLock()) {
             return false;
         }
         try {
-            if (drained >= ticket) {
-                return true;
-            }
-            long written = endWord.read();
-            if (written >= ticket) {
-                drained = written;
-                return true;
-            }
-            askedNanos = System.nanoTime();
-            if (tailTicket < ticket && ticket == enqueued) {
-                if (Cuda.isReady(context.call(() -> CudaH.cuStreamQuery(handle)), "cuStreamQuery")) {
-                    drained = ticket;
-                }
-            } else {
-                if (tailTicket < ticket) {
-                    recordTail();
-                }
-                if (tail.isPassed()) {
-                    drained = tailTicket;
-                }
-            }
-            return drained >= ticket;
+            // After a close, the drain is destroyed as soon as all is known to have ended.
+            return drain.isKnownEnded(ticket) || drain.hasEnded(ticket, enqueued);
         } finally {
             lock.unlock();
         }
@@ -339,7 +262,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
                 throw new IllegalStateException("the event belongs to a capture that has ended; record a new one");
             }
             if (point.capture != null) {
-                recordTail(); // the last chance, as the wait draws this stream into the capture
+                drain.recordTail(enqueued); // the last chance, as the wait draws this stream into the capture
             }
             point.holdBack(this);
             if (capture == null && point.capture != null) {
@@ -354,13 +277,12 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     @Override
     void follow(WorkQueue earlier) {
         CudaQueue other = (CudaQueue) earlier;
-        if (other.drained == other.enqueued) {
+        if (other.drain.isKnownEnded(other.enqueued)) {
             return;
         }
         withBothLocked(other, () -> {
-            if (other.drained < other.enqueued) {
-                other.recordTail();
-                other.tail.holdBack(context, handle);
+            if (!other.drain.isKnownEnded(other.enqueued)) {
+                other.drain.holdBack(handle, other.enqueued);
                 count();
             }
         });
@@ -417,7 +339,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             if (refreshCapture() != null) {
                 throw new IllegalStateException(this + " is already capturing; captures do not nest");
             }
-            recordTail();
+            drain.recordTail(enqueued);
             Capture begun = captures.begin();
             join(begun);
             return begun;
@@ -457,8 +379,8 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             Capture recording = capture;
             idle = (recording == null || recording.foreign) && hasEnded(enqueued);
         } catch (CudaException e) {
-            // A kernel has faulted, which ends all work in the context. The next wait reports it.
-            drained = enqueued;
+            // The next call on the device reports it.
+            drain.faulted(enqueued);
             idle = true;
         }
         if (!idle) {
@@ -508,12 +430,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     private void destroy() {
         context.reclaimer().remove(this);
-        tail.destroy();
-        window.destroy();
-        // An event can show the work to have ended a moment before the word is written.
-        if (endWord.read() >= announced) {
-            EndWord.giveBack(endWord);
-        }
+        drain.destroy();
         if (owned) {
             context.runQuietly("cuStreamDestroy", () -> CudaH.cuStreamDestroy_v2(handle));
         }

@@ -43,7 +43,7 @@ class MainTest {
             bench -b 8 -i 0                      | 2 | use -f 2
             bench -n 0                           | 2 | from 1 to
             bench -z 4                           | 2 | from 0 to 3
-            bench --ranks two                    | 2 | from 1 to 1,024
+            bench --ranks two                    | 2 | from 1 to 256
             bench -d f8e4m3                      | 2 | half, float, double, bfloat16, all
             bench -o mulsum                      | 2 | sum, prod, max, min, avg, all
             bench --engine mpi                   | 2 | ring
@@ -51,7 +51,7 @@ class MainTest {
             bench -g 4 --ranks 2                 | 2 | lower -g
             bench --json /no/such/dir/out.json   | 2 | create that directory
             bench --json /                       | 2 | name another
-            bench -g 1000                        | 1 | use --ranks 1000 without -g
+            bench -g 200                         | 1 | use --ranks 200 without -g
             bench --memory host -e 100000G       | 1 | lower -e or --ranks
             """)
     void aBadCommandLineGetsOneLineWithTheFix(String line, int status, String fix) {

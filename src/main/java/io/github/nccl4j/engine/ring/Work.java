@@ -44,7 +44,8 @@ public final class Work {
                 hops == 0 ? 0 : Math.min(geometry.lowLatencyBytes(), geometry.slotBytes() / (2 * hops)) & -LINE_BYTES;
         lowLatency = span <= (long) most * geometry.channels();
         if (lowLatency) {
-            sliceBytes = (int) Math.min(toLine(Math.max(Math.ceilDiv(span, geometry.channels()), Math.min(span, SPREAD_BYTES))), most);
+            sliceBytes = (int) Math.min(
+                    toLine(Math.max(Math.ceilDiv(span, geometry.channels()), Math.min(span, SPREAD_BYTES))), most);
             slicesPerChunk = 1;
         } else {
             slice(span);

@@ -61,7 +61,8 @@ public record KernelRegistry(List<Entry> entries) {
 
     /** Keeps the kernels that serve a ring of this size. With 0, that is the generic one alone. */
     KernelRegistry forRanks(int ranks) {
-        return new KernelRegistry(entries.stream().filter(entry -> entry.serves(ranks)).toList());
+        return new KernelRegistry(
+                entries.stream().filter(entry -> entry.serves(ranks)).toList());
     }
 
     /** Returns the most specialised kernel that reduces the type. */

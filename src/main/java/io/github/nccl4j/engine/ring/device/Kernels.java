@@ -3,15 +3,13 @@ package io.github.nccl4j.engine.ring.device;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.PtxModule;
 import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.model.DataType;
-import java.lang.foreign.MemorySegment;
 import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.model.DataType;
 import java.lang.System.Logger.Level;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**

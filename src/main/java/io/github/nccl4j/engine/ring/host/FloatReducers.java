@@ -157,12 +157,19 @@ final class FloatReducers {
         }
     }
 
-    /** Two elements to an int, one pass for each, since the JIT does not vectorise a widening from short to int. */
+    /**
+     * Two elements to an int, one pass for each, and bits become floats by a bulk copy. The JIT vectorises neither a
+     * widening from short to int nor a loop that stores {@code intBitsToFloat}.
+     */
     static final class Bfloats extends Reducer {
         private final int[] ours;
         private final int[] theirs;
         private final float[] a = new float[BLOCK_BYTES / 4];
         private final float[] b = new float[BLOCK_BYTES / 4];
+        private final int[] bits = new int[BLOCK_BYTES / 4];
+        private final MemorySegment aMemory = MemorySegment.ofArray(a);
+        private final MemorySegment bMemory = MemorySegment.ofArray(b);
+        private final MemorySegment bitsMemory = MemorySegment.ofArray(bits);
         private final float factor;
 
         Bfloats(int[] ours, int[] theirs, float factor) {
@@ -176,10 +183,10 @@ final class FloatReducers {
         void combine(ReduceOp op, int bytes) {
             int n = Math.ceilDiv(bytes, 4);
             for (int shift = 0; shift <= 16; shift += 16) {
-                widen(ours, shift, a, n);
-                widen(theirs, shift, b, n);
+                widen(ours, shift, aMemory, n);
+                widen(theirs, shift, bMemory, n);
                 apply(op, a, b, n);
-                narrow(a, shift, ours, n);
+                narrow(shift, n);
             }
         }
 
@@ -187,22 +194,27 @@ final class FloatReducers {
         void average(int bytes) {
             int n = Math.ceilDiv(bytes, 4);
             for (int shift = 0; shift <= 16; shift += 16) {
-                widen(ours, shift, a, n);
+                widen(ours, shift, aMemory, n);
                 scale(a, factor, n);
-                narrow(a, shift, ours, n);
+                narrow(shift, n);
             }
         }
 
-        private static void widen(int[] from, int shift, float[] to, int n) {
+        private void widen(int[] from, int shift, MemorySegment to, int n) {
+            int[] out = bits;
             for (int i = 0; i < n; i++) {
-                to[i] = Float.intBitsToFloat((from[i] << shift) & 0xffff0000);
+                out[i] = (from[i] << shift) & 0xffff0000;
             }
+            MemorySegment.copy(bitsMemory, 0, to, 0, 4L * n);
         }
 
-        private static void narrow(float[] from, int shift, int[] to, int n) {
+        private void narrow(int shift, int n) {
+            MemorySegment.copy(aMemory, 0, bitsMemory, 0, 4L * n);
+            int[] in = bits;
+            int[] out = ours;
             int other = 0xffff << shift;
             for (int i = 0; i < n; i++) {
-                to[i] = (to[i] & other) | (Floats.roundToBfloat16(Float.floatToRawIntBits(from[i])) >>> shift);
+                out[i] = (out[i] & other) | (Floats.roundToBfloat16(in[i]) >>> shift);
             }
         }
     }

@@ -7,6 +7,7 @@ import io.github.nccl4j.control.Failure;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.Kind;
 import io.github.nccl4j.engine.ring.Headers;
 import io.github.nccl4j.engine.ring.RingSchedule;
 import io.github.nccl4j.engine.ring.Work;
@@ -23,6 +24,11 @@ final class HostExecutor implements Backend.OnHost {
     private static final long HEADER = Nccl4jSlotInfo.header$offset();
     private static final long BYTES = Nccl4jSlotInfo.bytes$offset();
 
+    // Up to here, saving a hop is worth reducing twice as much. Two ranks share both edges, so they take the same
+    // bound.
+    private static final int EXCHANGE_BYTES = 2 << 10;
+    private static final int NETWORK_EXCHANGE_BYTES = 32 << 10;
+
     /** A channel's two ends. With one rank they are the same FIFO, and no step uses it. */
     record Channel(FifoEnd send, FifoEnd recv) {}
 
@@ -32,6 +38,7 @@ final class HostExecutor implements Backend.OnHost {
     private final List<Channel> channels;
     private final Waiter waiter;
     private final Fabric fabric;
+    private final int exchangeBytes;
     private final Map<DataType, Reducer> reducers = new EnumMap<>(DataType.class);
 
     HostExecutor(Fabric fabric, List<Channel> channels, Waiter waiter) {
@@ -41,6 +48,9 @@ final class HostExecutor implements Backend.OnHost {
         this.step = new RingSchedule(work, fabric.ring(), member.rank());
         this.channels = channels;
         this.waiter = waiter;
+        this.exchangeBytes = Math.min(
+                fabric.proxy() == null ? EXCHANGE_BYTES : NETWORK_EXCHANGE_BYTES,
+                fabric.layout().geometry().slotBytes());
     }
 
     @Override
@@ -51,12 +61,64 @@ final class HostExecutor implements Backend.OnHost {
     @Override
     public void run(Call call) {
         member.checkLatch();
-        work.lower(call.kind(), call.count() * call.type().bytes());
-        for (int channel = 0; channel < work.channels(); channel++) {
-            step.start(channel);
-            runChannel(call, channels.get(channel).send(), channels.get(channel).recv());
+        long bytes = call.count() * call.type().bytes();
+        if (call.kind() == Kind.ALL_REDUCE && work.ranks() == 2 && bytes <= exchangeBytes) {
+            exchange(
+                    call,
+                    (int) bytes,
+                    channels.getFirst().send(),
+                    channels.getFirst().recv());
+        } else {
+            work.lower(call.kind(), bytes);
+            for (int channel = 0; channel < work.channels(); channel++) {
+                step.start(channel);
+                runChannel(
+                        call,
+                        channels.get(channel).send(),
+                        channels.get(channel).recv());
+            }
         }
         member.completed(call.number());
+    }
+
+    /**
+     * Two ranks swap their contributions and each reduces both, which takes one hop where the ring takes two. With two
+     * operands there is only one order, so the bits are the ring's.
+     */
+    private void exchange(Call call, int total, FifoEnd send, FifoEnd recv) {
+        Reducer reducer = reducer(call.type());
+        boolean average = call.op() == ReduceOp.AVG;
+        boolean scaled = average && call.type().isFloatingPoint();
+        waiter.await(send, call);
+        Headers.write(send.infos(), send.infoOffset() + HEADER, call);
+        send.infos().set(JAVA_LONG, send.infoOffset() + BYTES, total);
+        long sent = send.slotOffset();
+        if (scaled) {
+            for (int at = 0; at < total; at += Reducer.BLOCK_BYTES) {
+                int bytes = Math.min(total - at, Reducer.BLOCK_BYTES);
+                reducer.load(call.send().segment(), at, bytes);
+                reducer.average(bytes);
+                reducer.store(send.slots(), sent + at, bytes);
+            }
+        } else {
+            MemorySegment.copy(call.send().segment(), 0, send.slots(), sent, total);
+        }
+        send.advance();
+
+        waiter.await(recv, call);
+        checkHeader(call, recv);
+        // Rank 0's operand comes first on both, so that two NaNs give both ranks the same one.
+        boolean first = member.rank() == 0;
+        for (int at = 0; at < total; at += Reducer.BLOCK_BYTES) {
+            int bytes = Math.min(total - at, Reducer.BLOCK_BYTES);
+            reducer.load((first ? send : recv).slots(), (first ? sent : recv.slotOffset()) + at, bytes);
+            reducer.fold(call.op(), (first ? recv : send).slots(), (first ? recv.slotOffset() : sent) + at, bytes);
+            if (average && !scaled) {
+                reducer.average(bytes);
+            }
+            reducer.store(call.recv().segment(), at, bytes);
+        }
+        recv.advance();
     }
 
     private void runChannel(Call call, FifoEnd send, FifoEnd recv) {

@@ -20,7 +20,8 @@ final class Waiter implements Member.Monitor {
     /** After this many waits in a row that outlasted the spin, one spins in full, to see whether that pays again. */
     private static final int RETRY_PERIOD = 64;
 
-    private static final long YIELD_NANOS = 100_000;
+    /** Well above the time that a parked thread takes to wake, or two ranks would keep finding each other asleep. */
+    private static final long YIELD_NANOS = 2_000_000;
 
     /** A neighbour in another process cannot ring the doorbell, so parks stay short beside the time already waited. */
     private static final long LONGEST_PARK_NANOS = 2_000_000;
