@@ -1,6 +1,7 @@
 /** GPU collective communication for Java, through the Foreign Function and Memory API. */
 module io.github.nccl4j {
     requires static transitive org.jspecify;
+    requires static jdk.jfr;
 
     exports io.github.nccl4j;
     exports io.github.nccl4j.cuda;
@@ -13,4 +14,5 @@ module io.github.nccl4j {
     exports io.github.nccl4j.bindings.nccl;
 
     uses io.github.nccl4j.spi.NetTransport;
+    uses io.github.nccl4j.spi.Profiler;
 }

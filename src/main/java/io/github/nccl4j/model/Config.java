@@ -1,6 +1,8 @@
 package io.github.nccl4j.model;
 
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -13,9 +15,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Settings for making a communicator. Immutable. What is not set is chosen, and the plan says how.
  *
- * <p>The engine, the memory, the timeout and {@code maxCtas} hold for every engine. The transports, the network and
- * GPUDirect are the ring engine's, and each has a variable that serves when it is not set. The rest are the fields of
- * libnccl's {@code ncclConfig_t}: setting one is an error on the ring engine, and on a libnccl that predates it.
+ * <p>The engine, the memory, the timeout, profiling and {@code maxCtas} hold for every engine. The transports, the
+ * network and GPUDirect are the ring engine's, and each has a variable that serves when it is not set. The rest are the
+ * fields of libnccl's {@code ncclConfig_t}: setting one is an error on the ring engine, and on a libnccl that predates
+ * it.
  */
 public final class Config {
     /** How a libnccl communicator will be used with CUDA graphs. */
@@ -105,6 +108,27 @@ public final class Config {
         return text.equals("1");
     }
 
+    /** Returns the plugins of one type that were added, in that order. */
+    public <T extends Plugin> List<T> plugins(Class<T> type) {
+        return values.plugins.stream().filter(type::isInstance).map(type::cast).toList();
+    }
+
+    /** Returns the profilers' names that were set, or else those in {@code NCCL4J_PROFILER}, separated by commas. */
+    public List<String> profilers() {
+        return values.profilers != null
+                ? values.profilers
+                : variable("NCCL4J_PROFILER")
+                        .map(text -> List.of(text.split("\\s*,\\s*", -1)))
+                        .orElse(List.of());
+    }
+
+    /** Returns the directory that was set, or else {@code NCCL4J_PROFILE_DIR}, or else {@code nccl4j-profile}. */
+    public Path profileDirectory() {
+        return values.profileDirectory != null
+                ? values.profileDirectory
+                : Path.of(variable("NCCL4J_PROFILE_DIR").orElse("nccl4j-profile"));
+    }
+
     private static Optional<String> variable(String name) {
         return Optional.ofNullable(System.getenv(name)).map(String::strip).filter(text -> !text.isEmpty());
     }
@@ -122,6 +146,9 @@ public final class Config {
         private @Nullable List<String> transports;
         private @Nullable String network;
         private @Nullable Boolean gpuDirect;
+        private @Nullable List<String> profilers;
+        private @Nullable Path profileDirectory;
+        private final List<Plugin> plugins = new ArrayList<>();
         private final Map<String, Object> fields = new LinkedHashMap<>();
 
         private Builder() {}
@@ -178,6 +205,28 @@ public final class Config {
         /** Has RDMA adapters read and write device memory directly. This has not run on hardware. */
         public Builder gpuDirect(boolean enabled) {
             this.gpuDirect = enabled;
+            return this;
+        }
+
+        /** Adds an object of your own that implements a plugin's interface, such as {@code Profiler}. */
+        public Builder plugin(Plugin plugin) {
+            plugins.add(Objects.requireNonNull(plugin, "plugin"));
+            return this;
+        }
+
+        /**
+         * Names the profilers to run beside those that {@link #plugin} added: {@code jfr}, {@code inspector},
+         * {@code prometheus}, {@code trace} or one that a jar provides. Each runs, or making the communicator fails with the
+         * reason.
+         */
+        public Builder profilers(String... names) {
+            this.profilers = List.of(names);
+            return this;
+        }
+
+        /** Sets where profilers write their files. It is made if need be. */
+        public Builder profileDirectory(Path directory) {
+            this.profileDirectory = Objects.requireNonNull(directory, "directory");
             return this;
         }
 
@@ -310,6 +359,9 @@ public final class Config {
             copy.transports = transports;
             copy.network = network;
             copy.gpuDirect = gpuDirect;
+            copy.profilers = profilers;
+            copy.profileDirectory = profileDirectory;
+            copy.plugins.addAll(plugins);
             copy.fields.putAll(fields);
             return copy;
         }
