@@ -41,6 +41,8 @@ public final class Member implements Health {
     private final AtomicLong completed = new AtomicLong();
     private final AtomicLong gathers = new AtomicLong();
 
+    private final FlightRecorder recorder = new FlightRecorder();
+
     private final AtomicReference<Runnable> afterDetach = new AtomicReference<>(() -> {});
 
     private volatile IntFunction<String> edges = _ -> "";
@@ -65,6 +67,15 @@ public final class Member implements Health {
     public long accept() {
         replayed(1);
         return countCall();
+    }
+
+    /**
+     * Notes an accepted operation in the flight recorder. Allocates nothing and reads no clock.
+     *
+     * @param number what {@link #accept} returned, or 0 for an operation that has a single peer
+     */
+    public void record(String operation, long number, long count, String type, int peerOrRoot) {
+        recorder.record(operation, number, count, type, peerOrRoot, Watchdog.roughNanoTime());
     }
 
     /** Counts a call that does not. The job survives this only if every rank refuses the same call. */

@@ -10,10 +10,17 @@ final class Watchdog {
     private static final long PERIOD_NANOS = 20_000_000;
     private static final List<Job> JOBS = new ArrayList<>();
     private static boolean running;
+    private static volatile long roughNanoTime;
 
     private Watchdog() {}
 
+    /** Returns {@link System#nanoTime} as of the last patrol, for paths that cannot afford to read the clock. */
+    static long roughNanoTime() {
+        return roughNanoTime;
+    }
+
     static synchronized void add(Job job) {
+        roughNanoTime = System.nanoTime();
         if (!running) {
             Thread.ofPlatform().daemon().name("nccl4j-watchdog").start(Watchdog::run);
             running = true;
@@ -32,6 +39,7 @@ final class Watchdog {
 
     private static void run() {
         for (List<Job> jobs = jobs(); !jobs.isEmpty(); jobs = jobs()) {
+            roughNanoTime = System.nanoTime();
             for (Job job : jobs) {
                 try {
                     job.patrol();
