@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
@@ -38,6 +39,7 @@ final class DataPort implements Listener.Gate {
     private final Supplier<Duration> timeout;
     private final IntPredicate gone;
     private final Map<Caller, ArrayDeque<SocketChannel>> unclaimed = new HashMap<>();
+    private final Map<String, IntConsumer> listeners = new HashMap<>();
     private boolean closed;
 
     DataPort(Loop loop, Badge badge, Member member, Supplier<Duration> timeout, IntPredicate gone) {
@@ -61,7 +63,12 @@ final class DataPort implements Listener.Gate {
             unclaimed
                     .computeIfAbsent(new Caller(hello.from(), hello.purpose()), unused -> new ArrayDeque<>())
                     .add(link.detach());
+            listeners.getOrDefault(hello.purpose(), _ -> {}).accept(hello.from());
         }
+    }
+
+    void onConnect(String purpose, IntConsumer listener) {
+        loop.run(() -> listeners.put(PREFIX + purpose, listener));
     }
 
     SocketChannel connect(int peer, String purpose, IntFunction<InetSocketAddress> addresses) {

@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -82,6 +83,12 @@ public interface Mesh extends AutoCloseable {
 
     /** Waits for the peer's {@link #connect} with this purpose, which may have come already, and returns its other end. */
     SocketChannel accept(int peer, String purpose);
+
+    /**
+     * Tells the listener of each rank in another process that connects with this purpose from now on. It runs on the
+     * mesh's own thread, so it must leave the {@link #accept} to another.
+     */
+    default void onConnect(String purpose, IntConsumer listener) {}
 
     /**
      * Makes one mesh of each colour, ordered by key and then by present rank. The new meshes and this one fail and close

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -152,6 +153,11 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
     public SocketChannel accept(int peer, String purpose) {
         lifetime.requireOpen();
         return port.accept(peer, purpose);
+    }
+
+    @Override
+    public void onConnect(String purpose, IntConsumer listener) {
+        port.onConnect(purpose, listener);
     }
 
     @Override
