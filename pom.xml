@@ -25,6 +25,9 @@
 
     <junit.version>5.14.4</junit.version>
     <junit.platform.version>1.14.4</junit.platform.version>
+    <jcuda.version>12.6.0</jcuda.version>
+    <javacpp.version>1.5.13</javacpp.version>
+    <javacpp.cuda.version>13.1-9.19-${javacpp.version}</javacpp.cuda.version>
     <errorprone.version>2.46.0</errorprone.version>
     <nullaway.version>0.13.2</nullaway.version>
 
@@ -42,6 +45,19 @@
       <artifactId>jspecify</artifactId>
       <version>1.0.0</version>
       <optional>true</optional>
+    </dependency>
+    <dependency>
+      <!-- Only JCudaInterop uses it. -->
+      <groupId>org.jcuda</groupId>
+      <artifactId>jcuda</artifactId>
+      <version>${jcuda.version}</version>
+      <optional>true</optional>
+      <exclusions>
+        <exclusion>
+          <groupId>org.jcuda</groupId>
+          <artifactId>jcuda-natives</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
 
     <dependency>
@@ -73,6 +89,35 @@
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
       <version>2.21.6</version>
+      <scope>test</scope>
+    </dependency>
+
+    <!-- The libraries whose memory and streams the interop tests use. -->
+    <dependency>
+      <groupId>org.jcuda</groupId>
+      <artifactId>jcuda-natives</artifactId>
+      <version>${jcuda.version}</version>
+      <classifier>linux-x86_64</classifier>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>cuda</artifactId>
+      <version>${javacpp.cuda.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>cuda</artifactId>
+      <version>${javacpp.cuda.version}</version>
+      <classifier>linux-x86_64</classifier>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>javacpp</artifactId>
+      <version>${javacpp.version}</version>
+      <classifier>linux-x86_64</classifier>
       <scope>test</scope>
     </dependency>
   </dependencies>
@@ -247,7 +292,8 @@
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
               <compilerArgs>
-                <arg>-Xlint:all</arg>
+                <!-- "exports" would have every user's module need JSpecify and JCuda. ExportsTest stands in for it. -->
+                <arg>-Xlint:all,-exports</arg>
                 <arg>-Werror</arg>
                 <!-- Error Prone and NullAway need these three, and the exports in .mvn/jvm.config. -->
                 <arg>-XDcompilePolicy=simple</arg>
@@ -280,6 +326,8 @@
                 <id>default-testCompile</id>
                 <configuration>
                   <compilerArgs combine.children="append">
+                    <!-- JavaCPP's classes name OSGi annotations that are not on the class path. -->
+                    <arg>-Xlint:-classfile</arg>
                     <arg>-Xplugin:ErrorProne ${errorprone.options} -Xep:NullAway:OFF -XepOpt:NullAway:OnlyNullMarked=true</arg>
                   </compilerArgs>
                 </configuration>

@@ -9,3 +9,5 @@ CUDA_HEADERS_VERSION=12.4
 
 # rdma-core. The stubs work with any libibverbs from release 32 on, and with dma-buf from 34.
 VERBS_HEADERS_VERSION=65.0
+
+DLPACK_HEADER_VERSION=1.3

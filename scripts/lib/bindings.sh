@@ -19,7 +19,7 @@ select_libraries() {
 
 # Sets the array `include_flags` to the -I options for the library $1, fetching its headers if need be.
 select_headers() {
-  local cuda nccl verbs
+  local cuda dlpack nccl verbs
   include_flags=(-I "$NCCL4J_ROOT")
   if [[ $1 == cuda || $1 == cudart || $1 == nccl ]]; then
     cuda=$(cuda_include_dir) || exit
@@ -32,6 +32,10 @@ select_headers() {
   if [[ $1 == nvml ]]; then
     cuda=$(tool_env nvml-headers) || exit
     include_flags+=(-I "$cuda/targets/x86_64-linux/include")
+  fi
+  if [[ $1 == dlpack ]]; then
+    dlpack=$(tool_env dlpack) || exit
+    include_flags+=(-I "$dlpack/include")
   fi
   if [[ $1 == verbs ]]; then
     verbs=$(tool_env verbs-headers) || exit
@@ -56,6 +60,7 @@ inputs_fingerprint() {
     case $1 in
       nccl) echo "$NCCL_HEADERS_VERSION $CUDA_HEADERS_VERSION" ;;
       cuda | cudart | nvml) echo "$CUDA_HEADERS_VERSION" ;;
+      dlpack) echo "$DLPACK_HEADER_VERSION" ;;
       verbs) echo "$VERBS_HEADERS_VERSION" ;;
       abi) gcc -fpreprocessed -dD -E -P -w "$NCCL4J_ROOT/cuda-kernels/abi.h" ;;
     esac

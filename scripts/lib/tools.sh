@@ -12,6 +12,7 @@ tool_packages() {
   case $1 in
     lint) echo clang-format=19.1.7 shellcheck=0.10.0 ;;
     jdk) echo openjdk=25.0.2 ;;
+    oldest-jdk) echo --no-deps openjdk=22.0.1 libzlib=1.3.1 ;;
     maven) echo --no-deps maven=3.9.11 ;;
     # An R535 driver refuses PTX from anything newer than CUDA 12.2, whose nvcc refuses a gcc newer than 12.
     cuda) echo cuda-version=12.2 cuda-nvcc-impl=12.2.140 cuda-cudart-dev=12.2.140 gxx_impl_linux-64=12.4.0 ;;
@@ -19,6 +20,7 @@ tool_packages() {
       echo "cuda-version=$CUDA_HEADERS_VERSION" cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64
       ;;
     mpich) echo mpich=4.3.2 ;;
+    dlpack) echo --no-deps "dlpack=$DLPACK_HEADER_VERSION" ;;
     nvml-headers) echo "cuda-version=$CUDA_HEADERS_VERSION" cuda-nvml-dev ;;
     nccl) echo "nccl=$NCCL_HEADERS_VERSION" ;;
     # The oldest that conda-forge has of the versions that nccl4j supports.

@@ -113,13 +113,18 @@ public final class DeviceMemory {
         }
     }
 
-    /** Borrows device memory, after asking the driver about both of its ends. */
+    /** Borrows device memory. */
     public static Allocation wrap(Context context, long address, long bytes) {
+        requireRange(context, address, bytes);
+        return new Allocation(context, null, address, null, () -> {});
+    }
+
+    /** Asks the driver about both ends of memory that other code allocated. */
+    public static void requireRange(Context context, long address, long bytes) {
         if (bytes > 0) {
             requireOn(context, address, "the address");
             requireOn(context, address + bytes - 1, "the last of " + Text.number(bytes) + " bytes from the address");
         }
-        return new Allocation(context, null, address, null, () -> {});
     }
 
     private static void requireOn(Context context, long address, String what) {

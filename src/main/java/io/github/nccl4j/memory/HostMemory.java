@@ -68,6 +68,23 @@ public final class HostMemory {
     }
 
     public static Allocation wrap(MemorySegment segment) {
+        requireUsable(segment);
+        return new Allocation(null, segment, segment.address(), null, () -> {});
+    }
+
+    /** Takes ownership of host memory. {@code free} runs when the last holder has let go. */
+    public static Allocation adopt(MemorySegment segment, String what, Runnable free) {
+        requireUsable(segment);
+        Ledger.Entry entry = Ledger.open(null, segment.byteSize(), what);
+        Allocation allocation = new Allocation(null, segment, segment.address(), entry, () -> {
+            free.run();
+            entry.freed();
+        });
+        Ledger.watch(allocation, entry);
+        return allocation;
+    }
+
+    private static void requireUsable(MemorySegment segment) {
         if (!segment.isNative() || segment.isReadOnly()) {
             throw new IllegalArgumentException("only a writable native segment can be wrapped, but this one is "
                     + (segment.isNative() ? "read-only" : "on the heap") + "; allocate a buffer and use copyFrom");
@@ -76,7 +93,6 @@ public final class HostMemory {
             throw new IllegalArgumentException(
                     "a confined segment cannot be wrapped, since streams run on other threads; use Arena.ofShared()");
         }
-        return new Allocation(null, segment, segment.address(), null, () -> {});
     }
 
     /** Linux grants more than it has, and kills the process later, when the pages are touched. */

@@ -15,6 +15,8 @@ public final class Ledger {
     /** The account of host memory, pinned or not. A device's account is its ordinal. */
     public static final int HOST = -1;
 
+    private static final Set<String> ENTRIES =
+            Set.of("io.github.nccl4j.model.Buffer", "io.github.nccl4j.Communicator", "io.github.nccl4j.interop.DLPack");
     private static final Cleaner CLEANER = Cleaner.create();
     private static final Map<Integer, Totals> TOTALS = new HashMap<>();
     private static final Set<Entry> OPEN = new LinkedHashSet<>();
@@ -99,7 +101,7 @@ public final class Ledger {
         int outermost = 0;
         for (int i = 0; i < frames.size() - 1; i++) {
             String name = frames.get(i).getClassName();
-            if (name.equals("io.github.nccl4j.model.Buffer") || name.equals("io.github.nccl4j.Communicator")) {
+            if (ENTRIES.contains(name)) {
                 outermost = i;
             }
         }

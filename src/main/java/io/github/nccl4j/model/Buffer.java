@@ -14,6 +14,8 @@ import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.text.Text;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -81,12 +83,49 @@ public final class Buffer implements AutoCloseable {
     /** Borrows native host memory that every thread may use. It must stay allocated while any work uses it. */
     public static Buffer wrap(MemorySegment segment, DataType type) {
         Allocation allocation = HostMemory.wrap(segment);
-        requireAligned(segment.address(), type);
-        if (segment.byteSize() % type.bytes() != 0) {
-            throw new IllegalArgumentException(Text.number(segment.byteSize()) + " bytes are not a whole number of "
-                    + type + "; slice the segment to a multiple of " + type.bytes());
+        return new Buffer(allocation, type, countIn(segment, type));
+    }
+
+    /** Borrows a direct buffer from its position to its limit, and keeps it from the garbage collector. */
+    public static Buffer wrap(ByteBuffer direct, DataType type) {
+        if (!direct.isDirect()) {
+            throw new IllegalArgumentException(
+                    "a ByteBuffer on the heap cannot be wrapped; use ByteBuffer.allocateDirect, or copyFrom");
         }
-        return new Buffer(allocation, type, segment.byteSize() / type.bytes());
+        if (type.bytes() > 1 && !direct.order().equals(ByteOrder.nativeOrder())) {
+            throw new IllegalArgumentException("the ByteBuffer is " + direct.order() + ", so its " + type
+                    + " would be misread; call order(ByteOrder.nativeOrder()) before filling it");
+        }
+        return wrap(MemorySegment.ofBuffer(direct), type);
+    }
+
+    /**
+     * Takes over device memory that other code allocated. If this throws, the memory is still the caller's.
+     *
+     * @param free runs once, on any thread, when the buffer is closed, no graph needs it and none of nccl4j's streams on
+     *     the GPU has work. It may therefore call {@code cudaFree}, but must not enqueue or wait through nccl4j.
+     */
+    public static Buffer adopt(Device device, long address, DataType type, long count, Runnable free) {
+        Runnable guarded = logFailureOf(free);
+        requireAligned(address, type);
+        Context context = context(device);
+        long bytes = bytes(type, count);
+        DeviceMemory.requireRange(context, address, bytes);
+        return new Buffer(
+                DeviceMemory.adopt(context, address, bytes, describe(type, count, context, true), guarded),
+                type,
+                count);
+    }
+
+    /**
+     * Takes over native host memory that every thread may use. If this throws, the memory is still the caller's.
+     *
+     * @param free runs once, on any thread, when the buffer is closed and no enqueued work needs it
+     */
+    public static Buffer adopt(MemorySegment segment, DataType type, Runnable free) {
+        Runnable guarded = logFailureOf(free);
+        long count = countIn(segment, type);
+        return new Buffer(HostMemory.adopt(segment, describe(type, count, null, false), guarded), type, count);
     }
 
     public DataType type() {
@@ -293,6 +332,28 @@ public final class Buffer implements AutoCloseable {
                     Text.number(count) + " " + type + " are more than any machine can address");
         }
         return count * type.bytes();
+    }
+
+    private static long countIn(MemorySegment segment, DataType type) {
+        requireAligned(segment.address(), type);
+        if (segment.byteSize() % type.bytes() != 0) {
+            throw new IllegalArgumentException(Text.number(segment.byteSize()) + " bytes are not a whole number of "
+                    + type + "; slice the segment to a multiple of " + type.bytes());
+        }
+        return segment.byteSize() / type.bytes();
+    }
+
+    /** The thread that happens to free the memory may be in the middle of other work, which must not fail for it. */
+    private static Runnable logFailureOf(Runnable free) {
+        Objects.requireNonNull(free, "free");
+        return () -> {
+            try {
+                free.run();
+            } catch (RuntimeException | Error e) {
+                System.getLogger("io.github.nccl4j")
+                        .log(System.Logger.Level.WARNING, "an adopted buffer could not be freed", e);
+            }
+        };
     }
 
     private static void requireAligned(long address, DataType type) {
