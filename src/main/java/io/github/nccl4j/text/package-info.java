@@ -1,5 +1,5 @@
 /**
- * Formatting for messages. Pure Java.
+ * Formatting for messages and files. Pure Java.
  */
 @NullMarked
 package io.github.nccl4j.text;

@@ -5,6 +5,7 @@ import io.github.nccl4j.cli.command.UsageException;
 import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.text.Json;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;

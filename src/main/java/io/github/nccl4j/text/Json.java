@@ -1,0 +1,74 @@
+package io.github.nccl4j.text;
+
+import java.util.HexFormat;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** A JSON object under construction. Its text is ASCII. */
+public final class Json {
+    /** All but the closing brace. */
+    private final StringBuilder text = new StringBuilder(256).append('{');
+
+    public Json put(String name, String value) {
+        quote(member(name), value);
+        return this;
+    }
+
+    public Json put(String name, long value) {
+        member(name).append(value);
+        return this;
+    }
+
+    public Json put(String name, boolean value) {
+        member(name).append(value);
+        return this;
+    }
+
+    public Json put(String name, Json value) {
+        member(name).append(value.text).append('}');
+        return this;
+    }
+
+    /** Adds an array with one element to a line. */
+    public Json put(String name, List<Json> values) {
+        member(name).append(values.stream().map(value -> "\n  " + value).collect(Collectors.joining(",", "[", "\n]")));
+        return this;
+    }
+
+    public Json putReal(String name, double value) {
+        if (!Double.isFinite(value)) {
+            return putNull(name);
+        }
+        member(name).append(value);
+        return this;
+    }
+
+    public Json putNull(String name) {
+        member(name).append("null");
+        return this;
+    }
+
+    private StringBuilder member(String name) {
+        return quote(text.length() > 1 ? text.append(", ") : text, name).append(": ");
+    }
+
+    private static StringBuilder quote(StringBuilder quoted, String text) {
+        quoted.append('"');
+        for (int index = 0; index < text.length(); index++) {
+            char next = text.charAt(index);
+            if (next == '"' || next == '\\') {
+                quoted.append('\\').append(next);
+            } else if (next < ' ' || next > '~') {
+                quoted.append("\\u").append(HexFormat.of().toHexDigits(next));
+            } else {
+                quoted.append(next);
+            }
+        }
+        return quoted.append('"');
+    }
+
+    @Override
+    public String toString() {
+        return text + "}";
+    }
+}
