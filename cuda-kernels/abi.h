@@ -14,7 +14,8 @@ enum {
   NCCL4J_CONTROL_THREADS = 64,
   NCCL4J_MAX_WORKER_THREADS = 512,
   /* As many items as fit the 4 KiB that every driver allows for kernel arguments. */
-  NCCL4J_MAX_WORK = 24
+  NCCL4J_MAX_WORK = 24,
+  NCCL4J_MAX_TRANSFERS = 48
 };
 
 /* The values of ncclDataType_t. */
@@ -70,6 +71,8 @@ typedef struct Nccl4jConnection {
   uint32_t slotCount; /* a power of two */
   uint32_t scope;
   int32_t peer;
+  uint64_t transfer; /* during an exchange: the index of the transfer that this end is at */
+  uint64_t moved;    /* and how many bytes of it this end has moved */
 } Nccl4jConnection;
 
 /* One per rank, in host memory that the device can reach, so that Java reads and writes it with no CUDA call. */
@@ -86,7 +89,7 @@ typedef struct Nccl4jStatus {
 /*
  * One operation. Its data is one segment per rank, and each segment goes round the ring in phases 0 to 2 * ranks - 2:
  * reduced up to phase ranks - 1, copied from there on. AllReduce runs all phases, ReduceScatter the first half and
- * AllGather the second.
+ * AllGather the second. Reduce and Broadcast are those two with data in the root's segment alone.
  */
 typedef struct Nccl4jWork {
   Nccl4jHeader header;
@@ -101,6 +104,8 @@ typedef struct Nccl4jWork {
   uint64_t recv;       /* Nccl4jConnection[channels], from the previous rank */
   uint32_t firstPhase;
   uint32_t lastPhase;
+  int32_t onlyPhase; /* the phase in which this rank has the root's segment, or -1 if all segments hold data */
+  uint32_t firstChannel;
   uint32_t channels;
   uint32_t sliceBytes;
   uint32_t slicesPerChunk;
@@ -109,20 +114,59 @@ typedef struct Nccl4jWork {
   uint32_t lowLatency; /* non-zero: each channel takes one slice of each segment, by the protocol of lines.cuh */
 } Nccl4jWork;
 
-/* The kernel's only argument. A launch passes it up to work[workCount]. */
-typedef struct Nccl4jLaunch {
+/* How any kernel of a rank is stopped, and how it reports. */
+typedef struct Nccl4jControl {
   uint64_t status;     /* Nccl4jStatus */
   uint64_t faultClaim; /* a 32-bit word in device memory; the block that sets it writes the status */
-  uint64_t ring;       /* int32_t[ranks]: the ranks in ring order */
   uint64_t timeoutNanos;
   uint64_t endedBlocks; /* a 32-bit word in device memory, 0 between launches */
   uint64_t endWord;     /* 0, or a word in host memory that gets endTicket when all blocks have ended */
   uint64_t endTicket;
+  uint64_t stamps; /* 0, or two words in host memory that get the device's clock at the start and at the end */
+} Nccl4jControl;
+
+/* The ring kernel's only argument. A launch passes it up to work[workCount]. */
+typedef struct Nccl4jLaunch {
+  Nccl4jControl control;
+  uint64_t ring; /* int32_t[ranks]: the ranks in ring order */
   uint32_t ranks;
   uint32_t position; /* this rank's index in the ring */
   uint32_t workCount;
   uint32_t reserved;
   Nccl4jWork work[NCCL4J_MAX_WORK];
 } Nccl4jLaunch;
+
+/*
+ * A message to or from one peer, or a copy within the rank. Channel c takes its bytes from c * stripeBytes on, and
+ * channel 0 takes part even if there are none. The transfers of one peer and direction are a route: they are listed
+ * together, and run in order.
+ */
+typedef struct Nccl4jTransfer {
+  Nccl4jHeader header;
+  uint64_t connections; /* Nccl4jConnection[channels], or 0 for a copy */
+  uint64_t input;       /* 0 when receiving */
+  uint64_t output;      /* 0 when sending */
+  uint64_t bytes;
+  uint64_t stripeBytes;
+  uint32_t routeLength; /* this and the next three are valid on a route's first transfer */
+  uint32_t channels;    /* the most that any of the route's transfers uses */
+  uint32_t firstBlock;  /* channel c is run by block (firstBlock + c) % blocks */
+  uint32_t sends;
+} Nccl4jTransfer;
+
+/*
+ * The exchange kernel's only argument. A list that does not fit in it is first brought to a table in device memory, by
+ * launches that only store their part.
+ */
+typedef struct Nccl4jExchange {
+  Nccl4jControl control;
+  Nccl4jHeader header; /* that of a collective, to be compared along the ring; its call is 0 if there is none */
+  uint64_t send;       /* the ring's connections, as in Nccl4jWork */
+  uint64_t recv;
+  uint64_t table; /* 0, or Nccl4jTransfer[count] in place of the list below */
+  uint32_t count;
+  uint32_t storeOnly; /* non-zero: copy the list to the table, and run nothing */
+  Nccl4jTransfer transfers[NCCL4J_MAX_TRANSFERS];
+} Nccl4jExchange;
 
 #endif

@@ -106,10 +106,15 @@ using BFloat16 = TwoHalves<__nv_bfloat162>;
 // The element type of the generic kernel, which reads the real one from each move.
 struct AnyType {};
 
+// The element type of a kernel that only copies.
+struct Untyped {};
+
 // Calls `body` with a value of the type that does the arithmetic.
 template <class Type, class Body>
 __device__ inline void withType(uint32_t type, Body body) {
-  if constexpr (!std::is_same_v<Type, AnyType>) {
+  if constexpr (std::is_same_v<Type, Untyped>) {
+    return;
+  } else if constexpr (!std::is_same_v<Type, AnyType>) {
     body(Type{});
   } else {
     switch (type) {

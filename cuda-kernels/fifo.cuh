@@ -20,11 +20,11 @@ struct Fault {
 };
 
 // Tells Java, and through the abort flag the rank's other blocks. The rank's first fault wins.
-__device__ inline void report(const Nccl4jLaunch& launch, const Nccl4jHeader& ours, const Fault& fault) {
-  auto* status = reinterpret_cast<Nccl4jStatus*>(launch.status);
+__device__ inline void report(const Nccl4jControl& control, const Nccl4jHeader& ours, const Fault& fault) {
+  auto* status = reinterpret_cast<Nccl4jStatus*>(control.status);
   volatile uint64_t& unfinished = status->unfinished;
   if (unfinished == 0) unfinished = ours.call;
-  if (fault.kind == NCCL4J_FAULT_NONE || atomicExch(reinterpret_cast<uint32_t*>(launch.faultClaim), 1)) return;
+  if (fault.kind == NCCL4J_FAULT_NONE || atomicExch(reinterpret_cast<uint32_t*>(control.faultClaim), 1)) return;
   status->peer = fault.peer;
   status->channel = blockIdx.x;
   status->ours = ours;
@@ -38,16 +38,16 @@ __device__ inline void report(const Nccl4jLaunch& launch, const Nccl4jHeader& ou
 // One wait's deadline, which therefore measures a lack of progress and not the length of the operation.
 class Patience {
  public:
-  __device__ Patience(const Nccl4jLaunch& launch, Fault& fault, uint32_t kind)
-      : launch_(launch), fault_(fault), kind_(kind) {}
+  __device__ Patience(const Nccl4jControl& control, Fault& fault, uint32_t kind)
+      : control_(control), fault_(fault), kind_(kind) {}
 
   // Call once per poll. At the deadline it also fills in the fault.
   __device__ bool hasRunOut() {
     if (++polls_ % kPollsPerCheck != 0) return false;
-    if (reinterpret_cast<const volatile Nccl4jStatus*>(launch_.status)->abort) return true;
+    if (reinterpret_cast<const volatile Nccl4jStatus*>(control_.status)->abort) return true;
     uint64_t now = nanoTime();
     if (since_ == 0 || now < since_) since_ = now;  // the driver may set this clock back
-    if (now - since_ <= launch_.timeoutNanos) return false;
+    if (now - since_ <= control_.timeoutNanos) return false;
     fault_.kind = kind_;
     return true;
   }
@@ -56,7 +56,7 @@ class Patience {
   // The abort flag is across the bus, and costs several polls' time to read.
   static constexpr uint32_t kPollsPerCheck = 256;
 
-  const Nccl4jLaunch& launch_;
+  const Nccl4jControl& control_;
   Fault& fault_;
   const uint32_t kind_;
   uint32_t polls_ = 0;
@@ -65,11 +65,16 @@ class Patience {
 
 class FifoEnd {
  public:
-  // Takes the connection for one operation. A block that fails never gives it back, which stops later kernels at once.
-  __device__ void claim(uint64_t table) {
-    home_ = reinterpret_cast<Nccl4jConnection*>(table) + blockIdx.x;
+  __device__ void open(Nccl4jConnection* connection) {
+    home_ = connection;
     __builtin_assume(__isGlobal(home_));
     view_ = *home_;
+  }
+
+  // Opens the block's connection for one operation. A block that fails never gives it back, which stops later kernels
+  // at once.
+  __device__ void claim(uint64_t table) {
+    open(reinterpret_cast<Nccl4jConnection*>(table) + blockIdx.x);
     view_.step = atomicExch(reinterpret_cast<unsigned long long*>(&home_->step), kHeld);
   }
 
@@ -87,14 +92,22 @@ class FifoEnd {
     home_->step = view_.step;
   }
 
-  __device__ bool awaitData(const Nccl4jLaunch& launch, Fault& fault) {
-    return await(view_.tail, view_.step + 1, NCCL4J_FAULT_NO_DATA, launch, fault);
+  __device__ bool awaitData(const Nccl4jControl& control, Fault& fault) {
+    return await(view_.tail, view_.step + 1, NCCL4J_FAULT_NO_DATA, control, fault);
   }
 
-  __device__ bool awaitCredit(const Nccl4jLaunch& launch, Fault& fault) {
+  __device__ bool awaitCredit(const Nccl4jControl& control, Fault& fault) {
     return view_.step < view_.slotCount ||
-           await(view_.head, view_.step + 1 - view_.slotCount, NCCL4J_FAULT_NO_CREDIT, launch, fault);
+           await(view_.head, view_.step + 1 - view_.slotCount, NCCL4J_FAULT_NO_CREDIT, control, fault);
   }
+
+  // These two look once, and do not wait.
+  __device__ bool hasData() { return reaches(view_.tail, view_.step + 1); }
+  __device__ bool hasCredit() {
+    return view_.step < view_.slotCount || reaches(view_.head, view_.step + 1 - view_.slotCount);
+  }
+
+  __device__ uint32_t slotBytes() const { return view_.slotBytes; }
 
   __device__ uint64_t slot() const { return view_.slots + static_cast<uint64_t>(slotIndex()) * view_.slotBytes; }
 
@@ -119,8 +132,13 @@ class FifoEnd {
 
   __device__ uint32_t slotIndex() const { return static_cast<uint32_t>(view_.step) & (view_.slotCount - 1); }
 
-  __device__ bool await(uint64_t counter, uint64_t wanted, uint32_t kind, const Nccl4jLaunch& launch, Fault& fault) {
-    Patience patience(launch, fault, kind);
+  __device__ bool reaches(uint64_t counter, uint64_t wanted) {
+    if (view_.seen < wanted) view_.seen = acquireCounter(counter, view_.scope);
+    return view_.seen >= wanted;
+  }
+
+  __device__ bool await(uint64_t counter, uint64_t wanted, uint32_t kind, const Nccl4jControl& control, Fault& fault) {
+    Patience patience(control, fault, kind);
 #pragma unroll 1
     while (view_.seen < wanted) {
       if (patience.hasRunOut()) {

@@ -36,7 +36,7 @@ template <class Type, int Ranks>
 __device__ inline bool relayPack(const Nccl4jLaunch& launch, const Move& move, uint32_t at, Fault& fault) {
   const Nccl4jWork& work = launch.work[move.work];
   const Schedule<Ranks> schedule{launch, work};
-  const uint64_t offset = blockIdx.x * work.sliceBytes + at;
+  const uint64_t offset = channelIn(work) * work.sliceBytes + at;
   const uint32_t gap = work.sliceBytes;
 
   // Where the previous rank is ahead, each phase would otherwise wait for its own input to come from memory.
@@ -52,7 +52,8 @@ __device__ inline bool relayPack(const Nccl4jLaunch& launch, const Move& move, u
     const bool receives = phase > work.firstPhase;
     Pack ours[1] = {piece.input && piece.bytes ? loadRagged(piece.input, piece.bytes) : Pack{}};
     Pack theirs[1] = {};
-    if (receives && !receivePack(in, gap, theirs[0], Patience(launch, fault, NCCL4J_FAULT_NO_DATA))) return false;
+    if (receives && !receivePack(in, gap, theirs[0], Patience(launch.control, fault, NCCL4J_FAULT_NO_DATA)))
+      return false;
     if (piece.input) {
       reduce<Type>(move, ours, theirs, receives);
       if (piece.divisor) divide<Type>(move, piece.divisor, ours[0]);
@@ -82,7 +83,7 @@ __device__ inline void moveLines(const Nccl4jLaunch& launch, const Move& move, u
     if (!relayPack<Type, Ranks>(launch, move, at, fault)) {
       const Nccl4jWork& work = launch.work[move.work];
       fault.peer = FifoEnd::seize(work.recv);
-      return report(launch, work.header, fault);
+      return report(launch.control, work.header, fault);
     }
   }
 }

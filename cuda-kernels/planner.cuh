@@ -2,57 +2,47 @@
 // It runs one step ahead of the workers, so its waits overlap their loads.
 #pragma once
 
-#include "fifo.cuh"
 #include "schedule.cuh"
+#include "steps.cuh"
 
 namespace nccl4j {
 
 template <int Ranks>
 class Planner {
  public:
-  __device__ Planner(const Nccl4jLaunch& launch, Move* moves) : launch_(launch), moves_(moves) {}
+  __device__ Planner(const Nccl4jLaunch& launch, Move* moves) : launch_(launch), steps_(moves) {}
 
   __device__ void run() {
 #pragma unroll 1
     for (uint32_t i = 0; i < launch_.workCount; i++) {
       const Nccl4jWork& work = launch_.work[i];
-      if (blockIdx.x < work.channels && !(claim(work) && (work.lowLatency ? runLines(i) : runSlices(work)))) {
-        report(launch_, work.header, fault_);
+      if (channelIn(work) < work.channels && !(claim(work) && (work.lowLatency ? runLines(i) : runSlices(work)))) {
+        report(launch_.control, work.header, fault_);
         break;
       }
     }
-    moves_[index_ % kMovesInFlight].kind = MoveKind::kStop;
-    meetWhenReady();
+    steps_.stop();
   }
 
  private:
   __device__ bool alone() const { return Ranks == 0 && launch_.ranks == 1; }
 
-  __device__ bool claim(const Nccl4jWork& work) {
-    headerSent_ = headerChecked_ = false;
-    if (alone()) return true;
-    send_.claim(work.send);
-    recv_.claim(work.recv);
-    if (send_.claimed() && recv_.claimed()) return true;
-    fault_.kind = NCCL4J_FAULT_OVERLAP;
-    return false;
-  }
+  __device__ bool claim(const Nccl4jWork& work) { return alone() || ends_.claim(work.send, work.recv, fault_); }
 
   __device__ void giveBack() {
-    if (alone()) return;
-    send_.giveBack();
-    recv_.giveBack();
+    if (!alone()) ends_.giveBack();
   }
 
   // The channels take a segment's chunks in turn.
   __device__ bool runSlices(const Nccl4jWork& work) {
     const Schedule<Ranks> schedule{launch_, work};
     const uint64_t chunkBytes = work.sliceBytes * work.slicesPerChunk;
+    uint32_t from = work.firstPhase, to = work.lastPhase;
 #pragma unroll 1
-    for (uint64_t chunk = blockIdx.x * chunkBytes; chunk < schedule.span(); chunk += work.channels * chunkBytes) {
+    for (uint64_t chunk = channelIn(work) * chunkBytes; chunk < schedule.span(); chunk += work.channels * chunkBytes) {
       const uint64_t chunkEnd = min(chunk + chunkBytes, schedule.span());
 #pragma unroll 1
-      for (uint32_t phase = work.firstPhase; phase <= work.lastPhase; phase++) {
+      for (uint32_t phase = from; phase <= to; phase++) {
 #pragma unroll 1
         for (uint64_t offset = chunk; offset < chunkEnd; offset += work.sliceBytes) {
           const Piece piece = schedule.piece(phase, offset, work.sliceBytes);
@@ -61,11 +51,13 @@ class Planner {
           move.output = piece.output;
           move.bytes = piece.bytes;
           move.divisor = piece.divisor;
-          if (phase < work.lastPhase && !prepareSend(work.header, move)) return false;
-          if (phase > work.firstPhase && !prepareRecv(work.header, move)) return false;
-          handOver();
+          if (phase < work.lastPhase && !ends_.prepareSend(launch_.control, work.header, move, fault_)) return false;
+          if (phase > work.firstPhase && !ends_.prepareRecv(launch_.control, work.header, move, fault_)) return false;
+          steps_.handOver();
         }
       }
+      // The first chunk has taken the header round. Empty segments need not go again.
+      if (work.onlyPhase >= 0) from = to = work.onlyPhase;
     }
     giveBack();
     return true;
@@ -75,68 +67,34 @@ class Planner {
   __device__ bool runLines(uint32_t index) {
     const Nccl4jWork& work = launch_.work[index];
     Move& header = nextMove(work);
-    if (!prepareSend(work.header, header)) return false;
-    handOver();
+    if (!ends_.prepareSend(launch_.control, work.header, header, fault_)) return false;
+    steps_.handOver();
 
     Move& move = nextMove(work);
-    const uint64_t left = Schedule<Ranks>{launch_, work}.span() - blockIdx.x * work.sliceBytes;
-    if (!prepareRecv(work.header, move)) return false;
+    const uint64_t left = Schedule<Ranks>{launch_, work}.span() - channelIn(work) * work.sliceBytes;
+    if (!ends_.prepareRecv(launch_.control, work.header, move, fault_)) return false;
     move.kind = MoveKind::kLines;
     move.work = index;
     move.bytes = min(left, static_cast<uint64_t>(work.sliceBytes));
-    move.send = header.send + send_.twinDistance();
-    move.recv += recv_.twinDistance();
+    move.send = header.send + ends_.send.twinDistance();
+    move.recv += ends_.recv.twinDistance();
     giveBack();
-    handOver();
+    steps_.handOver();
     return true;
   }
 
   __device__ Move& nextMove(const Nccl4jWork& work) {
-    Move& move = moves_[index_ % kMovesInFlight];
-    move = {};
+    Move& move = steps_.next();
     move.type = work.type;
     move.op = work.op;
     move.scale = work.scale;
-    move.scope = max(send_.scope(), recv_.scope());
+    move.scope = ends_.scope();
     return move;
   }
 
-  __device__ void handOver() {
-    index_++;
-    meetWhenReady();
-  }
-
-  __device__ bool prepareSend(const Nccl4jHeader& header, Move& move) {
-    if (!send_.awaitCredit(launch_, fault_)) return false;
-    if (!headerSent_) send_.info().header = header;
-    headerSent_ = true;
-    send_.info().bytes = move.bytes;
-    move.send = send_.slot();
-    move.tail = send_.fill();
-    return true;
-  }
-
-  // No rank passes data on before it has checked its predecessor, so a rank that finishes knows that all agree.
-  __device__ bool prepareRecv(const Nccl4jHeader& header, Move& move) {
-    if (!recv_.awaitData(launch_, fault_)) return false;
-    if (!headerChecked_) {
-      const Nccl4jHeader theirs = recv_.info().header;
-      if ((theirs.call ^ header.call) | (theirs.count ^ header.count) | (theirs.signature ^ header.signature)) {
-        fault_ = {NCCL4J_FAULT_MISMATCH, recv_.peer(), theirs};
-        return false;
-      }
-      headerChecked_ = true;
-    }
-    move.recv = recv_.slot();
-    move.head = recv_.consume();
-    return true;
-  }
-
   const Nccl4jLaunch& launch_;
-  Move* const moves_;
-  uint32_t index_ = 0;
-  FifoEnd send_, recv_;
-  bool headerSent_ = false, headerChecked_ = false;
+  Steps steps_;
+  RingEnds ends_;
   Fault fault_;
 };
 

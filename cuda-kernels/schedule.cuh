@@ -13,6 +13,9 @@ struct Piece {
   uint32_t divisor;  // non-zero in the phase that completes an integer average
 };
 
+// The block's place among the operation's channels. It is not below their number if the block has no part in it.
+__device__ inline uint32_t channelIn(const Nccl4jWork& work) { return blockIdx.x - work.firstChannel; }
+
 // Ranks is the ring's size, or 0 to read it from the launch.
 template <int Ranks>
 struct Schedule {
@@ -36,7 +39,8 @@ struct Schedule {
     const uint64_t end = min(start + work.segmentBytes, work.totalBytes);
 
     Piece piece = {};
-    if (end > start + offset) piece.bytes = min(end - start - offset, static_cast<uint64_t>(most));
+    const bool holdsData = work.onlyPhase < 0 || work.onlyPhase == phase;
+    if (holdsData && end > start + offset) piece.bytes = min(end - start - offset, static_cast<uint64_t>(most));
     if (phase <= owningPhase()) piece.input = work.input + segment * work.inputStride + offset;
     if (phase >= owningPhase()) piece.output = work.output + segment * work.outputStride + offset;
     if (phase == owningPhase() && work.op == NCCL4J_AVG && work.type < NCCL4J_FLOAT16) piece.divisor = ranks();

@@ -1,7 +1,6 @@
 // The workers: every warp but two. They move data, and know nothing of counters.
 #pragma once
 
-#include "lines.cuh"
 #include "ordering.cuh"
 #include "reduce.cuh"
 
@@ -55,8 +54,9 @@ __device__ inline void moveRagged(const Move& move, uint32_t first, uint32_t str
   }
 }
 
-template <class Type, int Ranks, int Unroll>
-__device__ inline void runWorker(const Nccl4jLaunch& launch, const Move* moves) {
+// `moveLines` makes a low-latency move, given the thread's first offset and its stride.
+template <class Type, int Unroll, class Lines>
+__device__ inline void runWorker(const Move* moves, Lines moveLines) {
   const uint32_t first = (threadIdx.x - NCCL4J_CONTROL_THREADS) * sizeof(Pack);
   const uint32_t stride = (blockDim.x - NCCL4J_CONTROL_THREADS) * sizeof(Pack);
   for (uint32_t index = 0;; index++) {
@@ -64,7 +64,7 @@ __device__ inline void runWorker(const Nccl4jLaunch& launch, const Move* moves) 
     const Move& move = moves[index % kMovesInFlight];
     if (move.kind == MoveKind::kStop) return meetWhenDone();
     if (move.kind == MoveKind::kLines) {
-      moveLines<Type, Ranks>(launch, move, first, stride);
+      moveLines(move, first, stride);
     } else {
       bool aligned = (move.input | move.output) % sizeof(Pack) == 0 && !move.divisor;
       uint32_t alignedBytes = aligned ? move.bytes / sizeof(Pack) * sizeof(Pack) : 0;

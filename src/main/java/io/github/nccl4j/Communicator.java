@@ -16,6 +16,7 @@ import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.AllGather;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.AllToAll;
+import io.github.nccl4j.model.Barrier;
 import io.github.nccl4j.model.Broadcast;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
@@ -70,6 +71,7 @@ public final class Communicator implements AutoCloseable {
     public static final int NO_COLOR = -1;
 
     static final Result SUCCESS = new Result.Success();
+    private static final Barrier BARRIER = new Barrier();
 
     /** What an initialised communicator has. */
     private record Rank(
@@ -77,7 +79,7 @@ public final class Communicator implements AutoCloseable {
         Rank(Seat seat) {
             this(
                     seat,
-                    new Dispatcher(seat.member(), seat.backend(), seat.config().timeout()),
+                    new Dispatcher(seat),
                     seat.backend() instanceof Backend.OnDevice gpu
                             ? Device.get(gpu.context().ordinal())
                             : null);
@@ -345,6 +347,16 @@ public final class Communicator implements AutoCloseable {
     /** Enqueues a {@link Scatter}. */
     public void scatter(@Nullable Buffer send, Buffer recv, int root, Stream stream) {
         dispatcher().enqueue(Kind.SCATTER, send, recv, ReduceOp.SUM, root, queue(stream));
+    }
+
+    /** Runs a {@link Barrier} and returns when every rank has reached it. */
+    public void barrier() {
+        run(BARRIER);
+    }
+
+    /** Enqueues a {@link Barrier}. */
+    public void barrier(Stream stream) {
+        enqueue(BARRIER, stream);
     }
 
     /** Runs a {@link Send} and returns when it is done. */

@@ -6,6 +6,7 @@ import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.Kind;
 import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.engine.Validator;
 import io.github.nccl4j.engine.nccl.NcclBackend;
 import io.github.nccl4j.error.CommunicationException;
@@ -13,6 +14,7 @@ import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Reduction;
@@ -51,9 +53,9 @@ final class Dispatcher {
     /** For calls that name no stream. Made on first need, as a GPU has few hardware queues. Guarded by the lock. */
     private @Nullable WorkQueue ownQueue;
 
-    Dispatcher(Member member, Backend backend, Duration timeout) {
-        this.member = member;
-        this.backend = backend;
+    Dispatcher(Seat seat) {
+        this.member = seat.member();
+        this.backend = seat.backend();
         this.validator = new Validator(
                 member.rank(),
                 member.size(),
@@ -61,11 +63,15 @@ final class Dispatcher {
         this.lane = backend.openLane(member);
         this.lock = lane.lock();
         // The engine's own deadline comes first. This one is for work that is stuck behind somebody else's.
-        this.waitLimit = Duration.ofNanos(Waits.nanos(timeout)).plus(Waits.DEFAULT_LIMIT);
+        this.waitLimit = Duration.ofNanos(Waits.nanos(seat.config().timeout())).plus(Waits.DEFAULT_LIMIT);
     }
 
     Backend backend() {
         return backend;
+    }
+
+    Validator validator() {
+        return validator;
     }
 
     Lane lane() {
@@ -201,6 +207,12 @@ final class Dispatcher {
         if (accepted.kind().isCollective()) {
             accepted.setNumber(member.accept());
         }
+        member.record(
+                accepted.kind().method(),
+                accepted.number(),
+                accepted.count(),
+                accepted.type().name(),
+                accepted.root());
     }
 
     /** A refused collective takes its number too, so that this rank's next one never pairs with a peer's. */
@@ -212,14 +224,36 @@ final class Dispatcher {
     }
 
     /** Returns the accepted call's ticket on the queue. */
-    long submit(Call accepted, WorkQueue queue) {
+    private long submit(Call accepted, WorkQueue queue) {
         try {
+            backend.prepare(accepted);
             return switch (backend) {
                 case Backend.OnDevice device -> launch(device, accepted, (CudaQueue) queue);
-                case Backend.OnHost host -> submit(host, accepted.copy(), (HostQueue) queue);
+                case Backend.OnHost host -> submit(host, List.of(accepted.copy()), (HostQueue) queue);
             };
         } catch (RuntimeException e) {
             throw fail(accepted.describe(), e);
+        }
+    }
+
+    /** Submits a group's accepted calls on the ring engine. Nobody else changes them. */
+    void submit(List<Call> accepted, WorkQueue queue) {
+        accepted.forEach(backend::prepare);
+        for (List<Call> batch : backend.batches(accepted)) {
+            switch (backend) {
+                case Backend.OnDevice device -> launch(device, batch, (CudaQueue) queue);
+                case Backend.OnHost host -> submit(host, batch, (HostQueue) queue);
+            }
+        }
+    }
+
+    private void launch(Backend.OnDevice device, List<Call> batch, CudaQueue queue) {
+        lane.begin(queue, batch.getFirst().kind().isCollective() ? batch.size() : 0);
+        try {
+            batch.forEach(each -> each.useOn(queue));
+            device.launch(batch, queue);
+        } finally {
+            queue.end();
         }
     }
 
@@ -235,36 +269,38 @@ final class Dispatcher {
         return ticket;
     }
 
-    private long submit(Backend.OnHost host, Call queued, HostQueue queue) {
-        queued.send().holdWith(queued.recv());
-        lane.retain();
-        Runnable release = () -> {
-            queued.send().releaseWith(queued.recv());
-            lane.release();
-        };
+    private long submit(Backend.OnHost host, List<Call> batch, HostQueue queue) {
+        Scope held = new Scope();
         try {
+            lane.retain();
+            held.onClose(lane::release);
+            for (Call each : batch) {
+                each.hold();
+                held.onClose(each::release);
+            }
             return lane.submit(queue, () -> {
                 try {
-                    host.run(queued);
+                    host.run(batch);
                 } catch (RuntimeException | Error e) {
-                    latch(queued.describe(), e);
+                    latch(batch.getFirst().describe(), e);
                 } finally {
-                    release.run();
+                    held.close();
                 }
             });
         } catch (RuntimeException e) {
-            release.run();
+            held.close();
             throw e;
         }
     }
 
     private void runHere(Backend.OnHost host) {
         try {
-            call.send().holdWith(call.recv());
+            backend.prepare(call);
+            call.hold();
             try {
                 host.run(call);
             } finally {
-                call.send().releaseWith(call.recv());
+                call.release();
             }
         } catch (RuntimeException e) {
             throw fail(call.describe(), e);
@@ -301,7 +337,7 @@ final class Dispatcher {
                 : first.toException();
     }
 
-    private WorkQueue ownQueue() {
+    WorkQueue ownQueue() {
         if (ownQueue == null) {
             ownQueue =
                     backend instanceof Backend.OnDevice device ? CudaQueue.create(device.context()) : new HostQueue();

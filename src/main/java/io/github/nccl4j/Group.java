@@ -12,9 +12,9 @@ import java.util.List;
 import java.util.Objects;
 
 /**
- * Operations that are submitted together, on one communicator or several of one engine. libnccl fuses them and lets them
- * progress side by side, so they must not depend on each other's results. That is how ranks send to each other at once,
- * and how one thread drives several ranks. The ring engine runs each communicator's in order.
+ * Operations that are submitted together, on one communicator or several of one engine. They may be fused and progress
+ * side by side, so they must not depend on each other's results. That is how ranks send to each other at once, and how one
+ * thread drives several ranks. All ranks must group their collectives alike.
  *
  * <p>Adding starts nothing, so a group that is dropped halfway leaves no trace. If one operation is refused, all are. A
  * group can be submitted any number of times, by one thread at a time.

@@ -12,8 +12,11 @@ import io.github.nccl4j.stream.Lane;
 import io.github.nccl4j.stream.WorkQueue;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -91,25 +94,42 @@ final class Submission {
 
     private List<Checked> submit(boolean needsStreams) {
         List<Checked> calls;
-        NcclGroup group;
+        Runnable launch;
         try {
             calls = check(needsStreams);
-            group = fused(calls);
+            NcclGroup group = fused(calls);
+            launch = group == null ? onRing(calls) : group::launch;
         } catch (RuntimeException refusal) {
             entries.forEach(entry -> entry.dispatcher().refuse(Validator.kindOf(entry.operation()), refusal));
             throw refusal;
         }
         calls.forEach(each -> each.dispatcher().accept(each.call()));
         try {
-            if (group == null) {
-                calls.forEach(each -> each.dispatcher().submit(each.call(), each.queue()));
-            } else {
-                group.launch();
-            }
+            launch.run();
         } catch (RuntimeException e) {
             throw failAll(e);
         }
         return calls;
+    }
+
+    private Runnable onRing(List<Checked> calls) {
+        Map<Dispatcher, List<WorkQueue>> named = new LinkedHashMap<>();
+        dispatchers.forEach(dispatcher -> named.put(
+                dispatcher,
+                partOf(dispatcher, calls, Checked::queue).stream().distinct().toList()));
+        Detours detours = new Detours(named);
+        return () -> {
+            dispatchers.forEach(dispatcher ->
+                    dispatcher.submit(partOf(dispatcher, calls, Checked::call), detours.queueOf(dispatcher)));
+            detours.join();
+        };
+    }
+
+    private static <T> List<T> partOf(Dispatcher dispatcher, List<Checked> calls, Function<Checked, T> field) {
+        return calls.stream()
+                .filter(each -> each.dispatcher().equals(dispatcher))
+                .map(field)
+                .toList();
     }
 
     private List<Checked> check(boolean needsStreams) {
@@ -117,7 +137,7 @@ final class Submission {
             throw new IllegalArgumentException("an operation without a stream could not be waited for after enqueue();"
                     + " add it with one, or use start()");
         }
-        return entries.stream()
+        List<Checked> calls = entries.stream()
                 .map(entry -> {
                     Call call = new Call();
                     WorkQueue queue =
@@ -125,6 +145,9 @@ final class Submission {
                     return new Checked(entry.dispatcher(), call, queue);
                 })
                 .toList();
+        dispatchers.forEach(
+                dispatcher -> dispatcher.validator().checkTogether(partOf(dispatcher, calls, Checked::call)));
+        return calls;
     }
 
     /** Returns null for calls of the ring engine. */

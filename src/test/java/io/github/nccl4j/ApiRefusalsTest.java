@@ -15,7 +15,6 @@ import io.github.nccl4j.model.Configured;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
-import io.github.nccl4j.model.Recv;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.model.Send;
@@ -37,22 +36,14 @@ class ApiRefusalsTest {
     void whatTheRingEngineLacksIsRefusedWithTheEngineThatHasIt() {
         Fixture.HOST_RING.run(2, comm -> {
             try (Buffer two = comm.allocate(DataType.INT32, 2);
-                    Buffer other = comm.allocate(DataType.INT32, 2);
                     Buffer one = comm.allocate(DataType.INT32, 1);
                     Buffer fp8 = comm.allocate(DataType.FLOAT8_E4M3, 2);
                     Stream stream = comm.newStream()) {
                 int peer = 1 - comm.rank();
                 List<ThrowingCallable> calls = List.of(
-                        () -> comm.broadcast(two, two, 0),
-                        () -> comm.reduce(two, two, ReduceOp.SUM, 1, stream),
-                        () -> comm.allToAll(two, other),
-                        () -> comm.gather(one, two, 0),
-                        () -> comm.scatter(two, one, 0, stream),
-                        () -> comm.send(one, peer),
-                        () -> comm.start(new Recv(one, peer)),
                         () -> comm.attempt(new Signal(peer)),
                         () -> comm.run(new WaitSignal(peer)),
-                        () -> comm.allReduce(fp8, fp8, ReduceOp.SUM),
+                        () -> comm.allReduce(fp8, fp8, ReduceOp.SUM, stream),
                         () -> comm.allReduce(two, two, new Reduction() {}),
                         () -> comm.run(new Configured(
                                 new AllGather(one, two), CallConfig.builder().build())),

@@ -7,6 +7,7 @@ import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.stream.CudaQueue;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +22,9 @@ public final class Call {
     private int root;
     private long count;
     private long number;
+    private int fused;
+    private int digest;
+    private long stamps;
     private @Nullable Region send;
     private @Nullable Region recv;
     private @Nullable Operation detail;
@@ -41,6 +45,9 @@ public final class Call {
         this.send = send;
         this.recv = recv;
         this.detail = null;
+        this.number = 0;
+        this.fused = 0;
+        this.stamps = 0;
     }
 
     void setDetail(Operation detail) {
@@ -49,6 +56,24 @@ public final class Call {
 
     public void setNumber(long number) {
         this.number = number;
+    }
+
+    /** Makes this call's header stand for the calls that follow it in the list too. It is the list's first. */
+    public void lead(List<Call> calls) {
+        fused = calls.size() - 1;
+        digest = 0;
+        for (Call call : calls) {
+            digest = Long.hashCode((digest + call.count) * 0x9E3779B97F4A7C15L);
+        }
+    }
+
+    /** Asks a ring kernel for the device's clock at its start and end, in two words of pinned memory. */
+    public void setStamps(long address) {
+        stamps = address;
+    }
+
+    public long stamps() {
+        return stamps;
     }
 
     /** Lets go of the buffers, so that a leaked one can be noticed. */
@@ -63,6 +88,7 @@ public final class Call {
         copy.set(kind, type, reduction, root, count, send, recv);
         copy.detail = detail;
         copy.number = number;
+        copy.stamps = stamps;
         return copy;
     }
 
@@ -98,9 +124,14 @@ public final class Call {
         return count;
     }
 
-    /** Returns the call's place among the rank's calls, from 1. */
+    /** Returns a collective's place among the rank's collectives, from 1, and 0 for any other call. */
     public long number() {
         return number;
+    }
+
+    /** Returns the size of one rank's part. */
+    public long bytes() {
+        return count * type.bytes();
     }
 
     public Region send() {
@@ -120,6 +151,30 @@ public final class Call {
         return recv == null ? MemorySegment.NULL : recv.pointer();
     }
 
+    /** Returns the host memory to read from, which is empty if this rank reads nothing. */
+    public MemorySegment sendSegment() {
+        return send == null ? MemorySegment.NULL : send.segment();
+    }
+
+    public MemorySegment recvSegment() {
+        return recv == null ? MemorySegment.NULL : recv.segment();
+    }
+
+    /** Keeps the buffers' memory until {@link #release}, or throws and keeps none. */
+    public void hold() {
+        Region either = send == null ? recv : send;
+        if (either != null) {
+            either.holdWith(recv == null ? either : recv);
+        }
+    }
+
+    public void release() {
+        Region either = send == null ? recv : send;
+        if (either != null) {
+            either.releaseWith(recv == null ? either : recv);
+        }
+    }
+
     /** Ties the buffers to the piece of work that the queue has begun. */
     public void useOn(CudaQueue queue) {
         if (send != null) {
@@ -132,7 +187,7 @@ public final class Call {
 
     /** Returns {@link Header#signature}. */
     public long signature() {
-        return Header.signature(kind, type, op()) | (long) root << 32;
+        return Header.signature(kind, type, op(), fused, fused == 0 ? root : digest);
     }
 
     public Header header() {
@@ -140,6 +195,6 @@ public final class Call {
     }
 
     public String describe() {
-        return kind.isCollective() ? header().describe() : kind.method();
+        return kind.isCollective() || kind.isMessage() ? header().describe(kind == Kind.RECV) : kind.method();
     }
 }

@@ -5,21 +5,43 @@ import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.text.Text;
 
 /**
- * What a rank believes an operation is. Peers compare all three words.
+ * What a rank believes an operation is. Peers compare all three words. Both halves of a message have the header of its
+ * send, and no call number.
  *
- * @param signature one byte each for the kind, the type and the reduction; the upper 32 bits are for a root
+ * @param signature one byte each for the kind, the type, the reduction and the number of calls fused with this one; the
+ *     upper 32 bits are for a root, or for a digest of the fused calls' counts
  */
 @SuppressWarnings("EnumOrdinal") // all ranks run the same release
 public record Header(long call, long count, long signature) {
-    static long signature(Kind kind, DataType type, ReduceOp op) {
-        return kind.ordinal() | (long) type.ordinal() << 8 | (long) op.ordinal() << 16;
+    static long signature(Kind kind, DataType type, ReduceOp op, int fused, int rootOrDigest) {
+        return (kind == Kind.RECV ? Kind.SEND : kind).ordinal()
+                | (long) type.ordinal() << 8
+                | (long) op.ordinal() << 16
+                | (long) fused << 24
+                | (long) (kind.isMessage() ? 0 : rootOrDigest) << 32;
     }
 
     /** Returns, for example, {@code call #7 (allReduce SUM of 1,024 FLOAT32)}. */
     public String describe() {
+        return describe(false);
+    }
+
+    /** Like {@link #describe()}, for the end of an edge that receives or the one that sends. */
+    public String describe(boolean receiving) {
         Kind kind = Kind.values()[field(0)];
-        return "call #" + call + " (" + kind.method() + (kind.reduces() ? " " + ReduceOp.values()[field(2)] : "")
-                + " of " + Text.number(count) + " " + DataType.values()[field(1)] + ")";
+        String data = " of " + Text.number(count) + " " + DataType.values()[field(1)];
+        if (kind.isMessage()) {
+            return "a " + (receiving ? Kind.RECV : Kind.SEND).method() + data;
+        }
+        int upper = (int) (signature >>> 32);
+        return "call #" + call + " (" + kind.method()
+                + (kind.reduces() ? " " + ReduceOp.values()[field(2)] : "")
+                + (kind == Kind.BARRIER ? "" : data)
+                + (kind.hasRoot() ? ", root " + upper : "")
+                + (field(3) == 0
+                        ? ""
+                        : ", in a group with " + field(3) + " more whose counts hash to " + Integer.toHexString(upper))
+                + ")";
     }
 
     private int field(int index) {

@@ -10,6 +10,7 @@ public enum Kind {
     ALL_TO_ALL("allToAll"),
     GATHER("gather"),
     SCATTER("scatter"),
+    BARRIER("barrier"),
     SEND("send"),
     RECV("recv"),
     PUT_SIGNAL("putSignal"),
@@ -29,6 +30,15 @@ public enum Kind {
     /** Returns whether all ranks make this call. Only such calls are numbered. */
     public boolean isCollective() {
         return compareTo(SEND) < 0;
+    }
+
+    public boolean hasRoot() {
+        return this == BROADCAST || this == REDUCE || this == GATHER || this == SCATTER;
+    }
+
+    /** Returns whether this is one half of a message. */
+    public boolean isMessage() {
+        return this == SEND || this == RECV;
     }
 
     /** Returns the name that users know it by. */

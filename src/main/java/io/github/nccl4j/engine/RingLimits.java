@@ -10,7 +10,7 @@ import java.util.Set;
 
 /** What the API offers and the ring engine lacks. */
 public final class RingLimits {
-    /** The types that it has. */
+    /** The types that it reduces. It copies any. */
     public static final Set<DataType> TYPES =
             Collections.unmodifiableSet(EnumSet.range(DataType.INT8, DataType.BFLOAT16));
 
@@ -20,11 +20,11 @@ public final class RingLimits {
 
     public static void check(Call call, int rank) {
         Kind kind = call.kind();
-        if (kind != Kind.ALL_REDUCE && kind != Kind.REDUCE_SCATTER && kind != Kind.ALL_GATHER) {
+        if (!kind.isCollective() && !kind.isMessage()) {
             throw lacks(kind.method(), rank, "this operation");
         }
-        if (!TYPES.contains(call.type())) {
-            throw lacks(kind.method(), rank, call.type().toString());
+        if (kind.reduces() && !TYPES.contains(call.type())) {
+            throw lacks(kind.method(), rank, "arithmetic on " + call.type());
         }
         if (!(call.reduction() instanceof ReduceOp)) {
             throw lacks(kind.method(), rank, "a custom reduction");

@@ -6,6 +6,7 @@ import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.AllGather;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.AllToAll;
+import io.github.nccl4j.model.Barrier;
 import io.github.nccl4j.model.Broadcast;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Configured;
@@ -25,6 +26,7 @@ import io.github.nccl4j.model.WaitSignal;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.text.Text;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -55,6 +57,7 @@ public final class Validator {
             case AllToAll _ -> Kind.ALL_TO_ALL;
             case Gather _ -> Kind.GATHER;
             case Scatter _ -> Kind.SCATTER;
+            case Barrier _ -> Kind.BARRIER;
             case Send _ -> Kind.SEND;
             case Recv _ -> Kind.RECV;
             case PutSignal _ -> Kind.PUT_SIGNAL;
@@ -77,6 +80,7 @@ public final class Validator {
             case AllToAll it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, 0);
             case Gather it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, it.root());
             case Scatter it -> check(call, kind, it.send(), it.recv(), ReduceOp.SUM, it.root());
+            case Barrier _ -> call.set(kind, DataType.INT8, ReduceOp.SUM, 0, 0, null, null);
             case Send it -> check(call, kind, it.buffer(), null, ReduceOp.SUM, it.peer());
             case Recv it -> check(call, kind, null, it.buffer(), ReduceOp.SUM, it.peer());
             case PutSignal it -> checkPut(call, it);
@@ -87,7 +91,7 @@ public final class Validator {
             }
             case WaitSignal it -> checkWait(call, it);
             case Configured it -> {
-                if (!kind.isCollective() || it.collective() instanceof Configured) {
+                if (!kind.isCollective() || kind == Kind.BARRIER || it.collective() instanceof Configured) {
                     throw refusal(kind, "only a plain collective takes a CallConfig; pass the operation by itself");
                 }
                 present(kind, "config", it.config());
@@ -189,9 +193,40 @@ public final class Validator {
 
     /** Refuses what makes sense only together with other calls. */
     public void checkAlone(Call call) {
-        if ((call.kind() == Kind.SEND || call.kind() == Kind.RECV) && call.root() == rank) {
+        if (call.kind().isMessage() && call.root() == rank) {
             throw refusal(call.kind(), "the peer is this rank itself; put the send and the recv in one Group");
         }
+    }
+
+    /** Refuses a group's messages from this rank to itself, unless they pair up in order. */
+    public void checkTogether(List<Call> calls) {
+        List<Call> sends = toSelf(calls, Kind.SEND);
+        List<Call> recvs = toSelf(calls, Kind.RECV);
+        if (sends.size() != recvs.size()) {
+            throw refusal(
+                    Kind.SEND,
+                    "the group has " + sends.size() + " sends to this rank itself but " + recvs.size()
+                            + " recvs from it; give each send its recv");
+        }
+        for (int i = 0; i < sends.size(); i++) {
+            Call send = sends.get(i);
+            Call recv = recvs.get(i);
+            if (!send.header().equals(recv.header())) {
+                throw refusal(
+                        Kind.SEND,
+                        send.describe() + " to this rank itself meets " + recv.describe() + "; use one count and type");
+            }
+            if (send.send().overlaps(recv.recv())
+                    && send.send().address() != recv.recv().address()) {
+                throw refusal(Kind.SEND, "a send to this rank itself overlaps its recv; use separate buffers");
+            }
+        }
+    }
+
+    private List<Call> toSelf(List<Call> calls, Kind kind) {
+        return calls.stream()
+                .filter(call -> call.kind() == kind && call.root() == rank)
+                .toList();
     }
 
     private <T> T present(Kind kind, String name, @Nullable T argument) {

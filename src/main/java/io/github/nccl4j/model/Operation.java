@@ -13,6 +13,7 @@ public sealed interface Operation
                 AllToAll,
                 Gather,
                 Scatter,
+                Barrier,
                 Send,
                 Recv,
                 PutSignal,

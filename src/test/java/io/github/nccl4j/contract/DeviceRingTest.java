@@ -43,6 +43,14 @@ class DeviceRingTest {
     }
 
     @Nested
+    class Messages extends MessageContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
     class Threads extends ThreadsContract {
         @Override
         protected Fixture fixture() {

@@ -60,6 +60,7 @@ public abstract class ExchangeContract {
                 comm.start(new Reduce(mine, mine, ReduceOp.MAX, 0)).await();
                 comm.enqueue(new Broadcast(mine, mine, 0), stream);
                 stream.synchronize();
+                comm.barrier();
                 assertHolds("reduce and broadcast in place", comm, mine, values(ranks - 1, 0, COUNT));
             }
         });
@@ -116,6 +117,9 @@ public abstract class ExchangeContract {
                         .add(comm, new Recv(in, previous), stream);
                 group.run();
                 assertHolds("the group", comm, in, values(previous, 0, COUNT));
+                if (comm.device().isEmpty()) {
+                    return;
+                }
                 try (Graph graph = stream.capture(group::enqueue)) {
                     out.copyFrom(values(comm.rank(), 7, COUNT));
                     graph.launch(stream);

@@ -41,6 +41,14 @@ class HostRingTest {
     }
 
     @Nested
+    class Messages extends MessageContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
     class Threads extends ThreadsContract {
         @Override
         protected Fixture fixture() {

@@ -59,6 +59,15 @@ public class AbiH extends AbiH$shared {
     public static int NCCL4J_MAX_WORK() {
         return NCCL4J_MAX_WORK;
     }
+    private static final int NCCL4J_MAX_TRANSFERS = (int)48L;
+    /**
+     * {@snippet lang=c :
+     * enum <anonymous>.NCCL4J_MAX_TRANSFERS = 48
+     * }
+     */
+    public static int NCCL4J_MAX_TRANSFERS() {
+        return NCCL4J_MAX_TRANSFERS;
+    }
     private static final int NCCL4J_INT8 = (int)0L;
     /**
      * {@snippet lang=c :

@@ -25,6 +25,8 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
  *     uint32_t slotCount;
  *     uint32_t scope;
  *     int32_t peer;
+ *     uint64_t transfer;
+ *     uint64_t moved;
  * }
  * }
  */
@@ -45,7 +47,9 @@ public class Nccl4jConnection {
         AbiH.C_INT.withName("slotBytes"),
         AbiH.C_INT.withName("slotCount"),
         AbiH.C_INT.withName("scope"),
-        AbiH.C_INT.withName("peer")
+        AbiH.C_INT.withName("peer"),
+        AbiH.C_LONG.withName("transfer"),
+        AbiH.C_LONG.withName("moved")
     ).withName("Nccl4jConnection");
 
     /**
@@ -493,6 +497,94 @@ public class Nccl4jConnection {
      */
     public static void peer(MemorySegment struct, int fieldValue) {
         struct.set(peer$LAYOUT, peer$OFFSET, fieldValue);
+    }
+
+    private static final OfLong transfer$LAYOUT = (OfLong)$LAYOUT.select(groupElement("transfer"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * uint64_t transfer
+     * }
+     */
+    public static final OfLong transfer$layout() {
+        return transfer$LAYOUT;
+    }
+
+    private static final long transfer$OFFSET = $LAYOUT.byteOffset(groupElement("transfer"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * uint64_t transfer
+     * }
+     */
+    public static final long transfer$offset() {
+        return transfer$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * uint64_t transfer
+     * }
+     */
+    public static long transfer(MemorySegment struct) {
+        return struct.get(transfer$LAYOUT, transfer$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * uint64_t transfer
+     * }
+     */
+    public static void transfer(MemorySegment struct, long fieldValue) {
+        struct.set(transfer$LAYOUT, transfer$OFFSET, fieldValue);
+    }
+
+    private static final OfLong moved$LAYOUT = (OfLong)$LAYOUT.select(groupElement("moved"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * uint64_t moved
+     * }
+     */
+    public static final OfLong moved$layout() {
+        return moved$LAYOUT;
+    }
+
+    private static final long moved$OFFSET = $LAYOUT.byteOffset(groupElement("moved"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * uint64_t moved
+     * }
+     */
+    public static final long moved$offset() {
+        return moved$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * uint64_t moved
+     * }
+     */
+    public static long moved(MemorySegment struct) {
+        return struct.get(moved$LAYOUT, moved$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * uint64_t moved
+     * }
+     */
+    public static void moved(MemorySegment struct, long fieldValue) {
+        struct.set(moved$LAYOUT, moved$OFFSET, fieldValue);
     }
 
     /**

@@ -15,13 +15,8 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
 /**
  * {@snippet lang=c :
  * struct Nccl4jLaunch {
- *     uint64_t status;
- *     uint64_t faultClaim;
+ *     Nccl4jControl control;
  *     uint64_t ring;
- *     uint64_t timeoutNanos;
- *     uint64_t endedBlocks;
- *     uint64_t endWord;
- *     uint64_t endTicket;
  *     uint32_t ranks;
  *     uint32_t position;
  *     uint32_t workCount;
@@ -38,13 +33,8 @@ public class Nccl4jLaunch {
     }
 
     private static final GroupLayout $LAYOUT = MemoryLayout.structLayout(
-        AbiH.C_LONG.withName("status"),
-        AbiH.C_LONG.withName("faultClaim"),
+        Nccl4jControl.layout().withName("control"),
         AbiH.C_LONG.withName("ring"),
-        AbiH.C_LONG.withName("timeoutNanos"),
-        AbiH.C_LONG.withName("endedBlocks"),
-        AbiH.C_LONG.withName("endWord"),
-        AbiH.C_LONG.withName("endTicket"),
         AbiH.C_INT.withName("ranks"),
         AbiH.C_INT.withName("position"),
         AbiH.C_INT.withName("workCount"),
@@ -59,92 +49,48 @@ public class Nccl4jLaunch {
         return $LAYOUT;
     }
 
-    private static final OfLong status$LAYOUT = (OfLong)$LAYOUT.select(groupElement("status"));
+    private static final GroupLayout control$LAYOUT = (GroupLayout)$LAYOUT.select(groupElement("control"));
 
     /**
      * Layout for field:
      * {@snippet lang=c :
-     * uint64_t status
+     * Nccl4jControl control
      * }
      */
-    public static final OfLong status$layout() {
-        return status$LAYOUT;
+    public static final GroupLayout control$layout() {
+        return control$LAYOUT;
     }
 
-    private static final long status$OFFSET = $LAYOUT.byteOffset(groupElement("status"));
+    private static final long control$OFFSET = $LAYOUT.byteOffset(groupElement("control"));
 
     /**
      * Offset for field:
      * {@snippet lang=c :
-     * uint64_t status
+     * Nccl4jControl control
      * }
      */
-    public static final long status$offset() {
-        return status$OFFSET;
+    public static final long control$offset() {
+        return control$OFFSET;
     }
 
     /**
      * Getter for field:
      * {@snippet lang=c :
-     * uint64_t status
+     * Nccl4jControl control
      * }
      */
-    public static long status(MemorySegment struct) {
-        return struct.get(status$LAYOUT, status$OFFSET);
+    public static MemorySegment control(MemorySegment struct) {
+        return struct.asSlice(control$OFFSET, control$LAYOUT.byteSize());
     }
 
     /**
      * Setter for field:
      * {@snippet lang=c :
-     * uint64_t status
+     * Nccl4jControl control
      * }
      */
-    public static void status(MemorySegment struct, long fieldValue) {
-        struct.set(status$LAYOUT, status$OFFSET, fieldValue);
-    }
-
-    private static final OfLong faultClaim$LAYOUT = (OfLong)$LAYOUT.select(groupElement("faultClaim"));
-
-    /**
-     * Layout for field:
-     * {@snippet lang=c :
-     * uint64_t faultClaim
-     * }
-     */
-    public static final OfLong faultClaim$layout() {
-        return faultClaim$LAYOUT;
-    }
-
-    private static final long faultClaim$OFFSET = $LAYOUT.byteOffset(groupElement("faultClaim"));
-
-    /**
-     * Offset for field:
-     * {@snippet lang=c :
-     * uint64_t faultClaim
-     * }
-     */
-    public static final long faultClaim$offset() {
-        return faultClaim$OFFSET;
-    }
-
-    /**
-     * Getter for field:
-     * {@snippet lang=c :
-     * uint64_t faultClaim
-     * }
-     */
-    public static long faultClaim(MemorySegment struct) {
-        return struct.get(faultClaim$LAYOUT, faultClaim$OFFSET);
-    }
-
-    /**
-     * Setter for field:
-     * {@snippet lang=c :
-     * uint64_t faultClaim
-     * }
-     */
-    public static void faultClaim(MemorySegment struct, long fieldValue) {
-        struct.set(faultClaim$LAYOUT, faultClaim$OFFSET, fieldValue);
+    public static void control(MemorySegment struct, MemorySegment fieldValue) {
+        MemorySegment.copy(fieldValue, 0L, struct, control$OFFSET, control$LAYOUT.byteSize());
     }
 
     private static final OfLong ring$LAYOUT = (OfLong)$LAYOUT.select(groupElement("ring"));
@@ -189,182 +135,6 @@ public class Nccl4jLaunch {
      */
     public static void ring(MemorySegment struct, long fieldValue) {
         struct.set(ring$LAYOUT, ring$OFFSET, fieldValue);
-    }
-
-    private static final OfLong timeoutNanos$LAYOUT = (OfLong)$LAYOUT.select(groupElement("timeoutNanos"));
-
-    /**
-     * Layout for field:
-     * {@snippet lang=c :
-     * uint64_t timeoutNanos
-     * }
-     */
-    public static final OfLong timeoutNanos$layout() {
-        return timeoutNanos$LAYOUT;
-    }
-
-    private static final long timeoutNanos$OFFSET = $LAYOUT.byteOffset(groupElement("timeoutNanos"));
-
-    /**
-     * Offset for field:
-     * {@snippet lang=c :
-     * uint64_t timeoutNanos
-     * }
-     */
-    public static final long timeoutNanos$offset() {
-        return timeoutNanos$OFFSET;
-    }
-
-    /**
-     * Getter for field:
-     * {@snippet lang=c :
-     * uint64_t timeoutNanos
-     * }
-     */
-    public static long timeoutNanos(MemorySegment struct) {
-        return struct.get(timeoutNanos$LAYOUT, timeoutNanos$OFFSET);
-    }
-
-    /**
-     * Setter for field:
-     * {@snippet lang=c :
-     * uint64_t timeoutNanos
-     * }
-     */
-    public static void timeoutNanos(MemorySegment struct, long fieldValue) {
-        struct.set(timeoutNanos$LAYOUT, timeoutNanos$OFFSET, fieldValue);
-    }
-
-    private static final OfLong endedBlocks$LAYOUT = (OfLong)$LAYOUT.select(groupElement("endedBlocks"));
-
-    /**
-     * Layout for field:
-     * {@snippet lang=c :
-     * uint64_t endedBlocks
-     * }
-     */
-    public static final OfLong endedBlocks$layout() {
-        return endedBlocks$LAYOUT;
-    }
-
-    private static final long endedBlocks$OFFSET = $LAYOUT.byteOffset(groupElement("endedBlocks"));
-
-    /**
-     * Offset for field:
-     * {@snippet lang=c :
-     * uint64_t endedBlocks
-     * }
-     */
-    public static final long endedBlocks$offset() {
-        return endedBlocks$OFFSET;
-    }
-
-    /**
-     * Getter for field:
-     * {@snippet lang=c :
-     * uint64_t endedBlocks
-     * }
-     */
-    public static long endedBlocks(MemorySegment struct) {
-        return struct.get(endedBlocks$LAYOUT, endedBlocks$OFFSET);
-    }
-
-    /**
-     * Setter for field:
-     * {@snippet lang=c :
-     * uint64_t endedBlocks
-     * }
-     */
-    public static void endedBlocks(MemorySegment struct, long fieldValue) {
-        struct.set(endedBlocks$LAYOUT, endedBlocks$OFFSET, fieldValue);
-    }
-
-    private static final OfLong endWord$LAYOUT = (OfLong)$LAYOUT.select(groupElement("endWord"));
-
-    /**
-     * Layout for field:
-     * {@snippet lang=c :
-     * uint64_t endWord
-     * }
-     */
-    public static final OfLong endWord$layout() {
-        return endWord$LAYOUT;
-    }
-
-    private static final long endWord$OFFSET = $LAYOUT.byteOffset(groupElement("endWord"));
-
-    /**
-     * Offset for field:
-     * {@snippet lang=c :
-     * uint64_t endWord
-     * }
-     */
-    public static final long endWord$offset() {
-        return endWord$OFFSET;
-    }
-
-    /**
-     * Getter for field:
-     * {@snippet lang=c :
-     * uint64_t endWord
-     * }
-     */
-    public static long endWord(MemorySegment struct) {
-        return struct.get(endWord$LAYOUT, endWord$OFFSET);
-    }
-
-    /**
-     * Setter for field:
-     * {@snippet lang=c :
-     * uint64_t endWord
-     * }
-     */
-    public static void endWord(MemorySegment struct, long fieldValue) {
-        struct.set(endWord$LAYOUT, endWord$OFFSET, fieldValue);
-    }
-
-    private static final OfLong endTicket$LAYOUT = (OfLong)$LAYOUT.select(groupElement("endTicket"));
-
-    /**
-     * Layout for field:
-     * {@snippet lang=c :
-     * uint64_t endTicket
-     * }
-     */
-    public static final OfLong endTicket$layout() {
-        return endTicket$LAYOUT;
-    }
-
-    private static final long endTicket$OFFSET = $LAYOUT.byteOffset(groupElement("endTicket"));
-
-    /**
-     * Offset for field:
-     * {@snippet lang=c :
-     * uint64_t endTicket
-     * }
-     */
-    public static final long endTicket$offset() {
-        return endTicket$OFFSET;
-    }
-
-    /**
-     * Getter for field:
-     * {@snippet lang=c :
-     * uint64_t endTicket
-     * }
-     */
-    public static long endTicket(MemorySegment struct) {
-        return struct.get(endTicket$LAYOUT, endTicket$OFFSET);
-    }
-
-    /**
-     * Setter for field:
-     * {@snippet lang=c :
-     * uint64_t endTicket
-     * }
-     */
-    public static void endTicket(MemorySegment struct, long fieldValue) {
-        struct.set(endTicket$LAYOUT, endTicket$OFFSET, fieldValue);
     }
 
     private static final OfInt ranks$LAYOUT = (OfInt)$LAYOUT.select(groupElement("ranks"));

@@ -27,6 +27,8 @@ import static java.lang.foreign.MemoryLayout.PathElement.*;
  *     uint64_t recv;
  *     uint32_t firstPhase;
  *     uint32_t lastPhase;
+ *     int32_t onlyPhase;
+ *     uint32_t firstChannel;
  *     uint32_t channels;
  *     uint32_t sliceBytes;
  *     uint32_t slicesPerChunk;
@@ -56,6 +58,8 @@ public class Nccl4jWork {
         AbiH.C_LONG.withName("recv"),
         AbiH.C_INT.withName("firstPhase"),
         AbiH.C_INT.withName("lastPhase"),
+        AbiH.C_INT.withName("onlyPhase"),
+        AbiH.C_INT.withName("firstChannel"),
         AbiH.C_INT.withName("channels"),
         AbiH.C_INT.withName("sliceBytes"),
         AbiH.C_INT.withName("slicesPerChunk"),
@@ -597,6 +601,94 @@ public class Nccl4jWork {
      */
     public static void lastPhase(MemorySegment struct, int fieldValue) {
         struct.set(lastPhase$LAYOUT, lastPhase$OFFSET, fieldValue);
+    }
+
+    private static final OfInt onlyPhase$LAYOUT = (OfInt)$LAYOUT.select(groupElement("onlyPhase"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * int32_t onlyPhase
+     * }
+     */
+    public static final OfInt onlyPhase$layout() {
+        return onlyPhase$LAYOUT;
+    }
+
+    private static final long onlyPhase$OFFSET = $LAYOUT.byteOffset(groupElement("onlyPhase"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * int32_t onlyPhase
+     * }
+     */
+    public static final long onlyPhase$offset() {
+        return onlyPhase$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * int32_t onlyPhase
+     * }
+     */
+    public static int onlyPhase(MemorySegment struct) {
+        return struct.get(onlyPhase$LAYOUT, onlyPhase$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * int32_t onlyPhase
+     * }
+     */
+    public static void onlyPhase(MemorySegment struct, int fieldValue) {
+        struct.set(onlyPhase$LAYOUT, onlyPhase$OFFSET, fieldValue);
+    }
+
+    private static final OfInt firstChannel$LAYOUT = (OfInt)$LAYOUT.select(groupElement("firstChannel"));
+
+    /**
+     * Layout for field:
+     * {@snippet lang=c :
+     * uint32_t firstChannel
+     * }
+     */
+    public static final OfInt firstChannel$layout() {
+        return firstChannel$LAYOUT;
+    }
+
+    private static final long firstChannel$OFFSET = $LAYOUT.byteOffset(groupElement("firstChannel"));
+
+    /**
+     * Offset for field:
+     * {@snippet lang=c :
+     * uint32_t firstChannel
+     * }
+     */
+    public static final long firstChannel$offset() {
+        return firstChannel$OFFSET;
+    }
+
+    /**
+     * Getter for field:
+     * {@snippet lang=c :
+     * uint32_t firstChannel
+     * }
+     */
+    public static int firstChannel(MemorySegment struct) {
+        return struct.get(firstChannel$LAYOUT, firstChannel$OFFSET);
+    }
+
+    /**
+     * Setter for field:
+     * {@snippet lang=c :
+     * uint32_t firstChannel
+     * }
+     */
+    public static void firstChannel(MemorySegment struct, int fieldValue) {
+        struct.set(firstChannel$LAYOUT, firstChannel$OFFSET, fieldValue);
     }
 
     private static final OfInt channels$LAYOUT = (OfInt)$LAYOUT.select(groupElement("channels"));

@@ -26,6 +26,9 @@ final class Calls {
 
     private MemorySegment waitTable = MemorySegment.NULL;
 
+    /** Device memory that a barrier reduces. Set before the first. */
+    MemorySegment barrierByte = MemorySegment.NULL;
+
     Calls(int size) {
         this.single = size == 1;
     }
@@ -53,6 +56,7 @@ final class Calls {
             case ALL_TO_ALL -> NcclH.ncclAlltoAll(send, recv, count, type, comm, stream);
             case GATHER -> NcclH.ncclGather(send, recv, count, type, root, comm, stream);
             case SCATTER -> NcclH.ncclScatter(send, recv, count, type, root, comm, stream);
+            case BARRIER -> NcclH.ncclAllReduce(barrierByte, barrierByte, 1, type, op, comm, stream);
             case SEND -> NcclH.ncclSend(send, count, type, root, comm, stream);
             case RECV -> NcclH.ncclRecv(recv, count, type, root, comm, stream);
             case PUT_SIGNAL, SIGNAL, WAIT_SIGNAL -> issueOneSided(call, comm, stream);

@@ -5,13 +5,17 @@ import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.Kind;
 import io.github.nccl4j.engine.Regrouper;
+import io.github.nccl4j.memory.Allocation;
+import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.PutSignal;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.Lane;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** One rank on libnccl. A warm call goes straight in, and any other by a thread that the caller can stop waiting for. */
 public final class NcclBackend implements Backend.OnDevice {
@@ -21,6 +25,7 @@ public final class NcclBackend implements Backend.OnDevice {
     private final Gates gates;
     private final Children children;
     private final Config config;
+    private volatile @Nullable Allocation barrierByte;
 
     NcclBackend(NcclComm comm, Config config) {
         this.comm = comm;
@@ -64,6 +69,11 @@ public final class NcclBackend implements Backend.OnDevice {
     @Override
     public void check(Call call) {
         gates.check(call);
+        if (call.kind() == Kind.BARRIER && barrierByte == null) {
+            Allocation made = DeviceMemory.allocate(context(), 1, "a barrier");
+            calls.barrierByte = MemorySegment.ofAddress(made.address());
+            barrierByte = made;
+        }
     }
 
     @Override
@@ -111,5 +121,9 @@ public final class NcclBackend implements Backend.OnDevice {
     @Override
     public void release() {
         comm.release();
+        Allocation made = barrierByte;
+        if (made != null) {
+            made.close();
+        }
     }
 }

@@ -1,5 +1,6 @@
 package io.github.nccl4j.engine.ring;
 
+import io.github.nccl4j.engine.Call;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -25,7 +26,17 @@ public record Ring(List<Integer> order) {
     }
 
     public int positionOf(int rank) {
-        return order.indexOf(rank);
+        // indexOf would box the rank, on the path of a call.
+        int position = 0;
+        while (order.get(position) != rank) {
+            position++;
+        }
+        return position;
+    }
+
+    /** Returns the hops that lead from the call's root to the rank, or 0 if it has no root. */
+    public int fromRoot(Call call, int rank) {
+        return call.kind().hasRoot() ? Math.floorMod(positionOf(rank) - positionOf(call.root()), size()) : 0;
     }
 
     public int next(int rank) {

@@ -13,6 +13,7 @@ public final class RingSchedule {
     private long chunk;
     private long offset;
     private int phase;
+    private int endPhase;
     private int segment;
 
     public RingSchedule(Work work, Ring ring, int rank) {
@@ -24,6 +25,7 @@ public final class RingSchedule {
     /** Goes to the channel's first step. Every channel of the work has one: an empty one still carries the header. */
     public void start(int channel) {
         chunk = channel * chunkBytes();
+        endPhase = work.lastPhase();
         enter(work.firstPhase());
     }
 
@@ -33,12 +35,14 @@ public final class RingSchedule {
         if (offset < Math.min(chunk + chunkBytes(), work.segmentBytes())) {
             return true;
         }
-        if (phase < work.lastPhase()) {
+        if (phase < endPhase) {
             enter(phase + 1);
             return true;
         }
         chunk += work.channels() * chunkBytes();
-        enter(work.firstPhase());
+        // The first chunk has taken the header round. Empty segments need not go again.
+        endPhase = work.onlyPhase() < 0 ? endPhase : work.onlyPhase();
+        enter(work.onlyPhase() < 0 ? work.firstPhase() : work.onlyPhase());
         return chunk < work.segmentBytes();
     }
 
@@ -54,6 +58,9 @@ public final class RingSchedule {
     }
 
     public int bytes() {
+        if (work.onlyPhase() >= 0 && phase != work.onlyPhase()) {
+            return 0;
+        }
         long start = segment * work.segmentBytes();
         long end = Math.min(start + work.segmentBytes(), work.totalBytes());
         return Math.clamp(end - start - offset, 0, work.sliceBytes());

@@ -21,6 +21,7 @@ public final class Work {
     private long segmentBytes;
     private long totalBytes;
     private Kind kind = Kind.ALL_REDUCE;
+    private int onlyPhase;
     private int channels;
     private int sliceBytes;
     private int slicesPerChunk;
@@ -31,10 +32,20 @@ public final class Work {
         this.geometry = geometry;
     }
 
-    /** Lowers an operation whose smaller buffer has this size. */
-    public Work lower(Kind kind, long bytes) {
+    /** Returns whether the operation goes round the ring. The others are {@link Transfers}. */
+    public static boolean goesRound(Kind kind) {
+        return kind.reduces() || kind == Kind.ALL_GATHER || kind == Kind.BROADCAST || kind == Kind.BARRIER;
+    }
+
+    /** Lowers an operation whose smaller buffer has this size, for a rank that is so many hops after the root, if any. */
+    public Work lower(Kind kind, long bytes, int fromRoot) {
         this.kind = kind;
-        segmentBytes = kind == Kind.ALL_REDUCE ? toLine(Math.ceilDiv(bytes, ranks)) : bytes;
+        onlyPhase = switch (kind) {
+            case BROADCAST -> ranks - 1 + fromRoot;
+            case REDUCE -> Math.floorMod(fromRoot - 1, ranks);
+            default -> -1;
+        };
+        segmentBytes = kind == Kind.ALL_REDUCE ? segmentOfAllReduce(bytes, ranks) : bytes;
         totalBytes = kind == Kind.ALL_REDUCE ? bytes : bytes * ranks;
 
         long span = Math.max(segmentBytes, 1);
@@ -63,7 +74,11 @@ public final class Work {
         sliceBytes = (int) Math.min(toLine(Math.ceilDiv(share, evenSlices)), geometry.slotBytes());
     }
 
-    private static long toLine(long bytes) {
+    public static long segmentOfAllReduce(long bytes, int ranks) {
+        return toLine(Math.ceilDiv(bytes, ranks));
+    }
+
+    public static long toLine(long bytes) {
         return (bytes + LINE_BYTES - 1) & -LINE_BYTES;
     }
 
@@ -80,19 +95,24 @@ public final class Work {
     }
 
     public long inputStride() {
-        return kind == Kind.ALL_GATHER ? 0 : segmentBytes;
+        return kind == Kind.ALL_REDUCE || kind == Kind.REDUCE_SCATTER ? segmentBytes : 0;
     }
 
     public long outputStride() {
-        return kind == Kind.REDUCE_SCATTER ? 0 : segmentBytes;
+        return kind == Kind.ALL_REDUCE || kind == Kind.ALL_GATHER ? segmentBytes : 0;
     }
 
     public int firstPhase() {
-        return kind == Kind.ALL_GATHER ? ranks - 1 : 0;
+        return kind.reduces() ? 0 : ranks - 1;
     }
 
     public int lastPhase() {
-        return kind == Kind.REDUCE_SCATTER ? ranks - 1 : 2 * ranks - 2;
+        return kind == Kind.REDUCE_SCATTER || kind == Kind.REDUCE ? ranks - 1 : 2 * ranks - 2;
+    }
+
+    /** Returns the phase in which this rank has the root's segment, or -1 if all segments hold data. */
+    public int onlyPhase() {
+        return onlyPhase;
     }
 
     public boolean isLowLatency() {

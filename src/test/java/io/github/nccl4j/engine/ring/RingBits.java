@@ -74,5 +74,6 @@ public final class RingBits {
                     .placedBy(random)
                     .run(comm);
         }
+        new RandomExchanges(comm, seed, maxCount).run(Math.max(7, operations / 2));
     }
 }

@@ -34,7 +34,7 @@ class RingScheduleTest {
     private static void simulate(Ring ring, Geometry geometry, Kind kind, int bytes, SplittableRandom random) {
         String what = kind + " of " + bytes + " bytes, " + ring + ", " + geometry;
         int ranks = ring.size();
-        Work work = new Work(ranks, geometry).lower(kind, bytes);
+        Work work = new Work(ranks, geometry).lower(kind, bytes, 0);
         Symbol[][] outputs = new Symbol[ranks][kind == Kind.ALL_GATHER ? bytes * ranks : bytes];
         List<Queue<Symbol[]>> fifos = new ArrayList<>();
         record Block(int rank, RingSchedule step, Queue<Symbol[]> in, Queue<Symbol[]> out) {}
@@ -103,8 +103,8 @@ class RingScheduleTest {
             Geometry geometry = CustomRings.randomGeometry(random);
             int ranks = random.nextInt(1, 300);
             long bytes = random.nextLong(1L << random.nextInt(1, 45));
-            Work work = new Work(ranks, geometry).lower(Kind.ALL_REDUCE, bytes);
-            Work other = new Work(ranks, CustomRings.randomGeometry(random)).lower(Kind.ALL_REDUCE, bytes);
+            Work work = new Work(ranks, geometry).lower(Kind.ALL_REDUCE, bytes, 0);
+            Work other = new Work(ranks, CustomRings.randomGeometry(random)).lower(Kind.ALL_REDUCE, bytes, 0);
 
             assertThat(work.segmentBytes()).isEqualTo(other.segmentBytes());
             assertThat(work.segmentBytes() * ranks).isGreaterThanOrEqualTo(bytes);
@@ -126,7 +126,7 @@ class RingScheduleTest {
             Kind kind = List.of(Kind.ALL_REDUCE, Kind.REDUCE_SCATTER, Kind.ALL_GATHER)
                     .get(trial % 3);
             Work work = new Work(random.nextInt(1, 200), geometry)
-                    .lower(kind, random.nextLong(1L << random.nextInt(1, 20)));
+                    .lower(kind, random.nextLong(1L << random.nextInt(1, 20)), 0);
             if (work.isLowLatency()) {
                 taken++;
                 assertThat(2 * work.sliceBytes() * (work.lastPhase() - work.firstPhase()))

@@ -1,50 +1,49 @@
 package io.github.nccl4j.engine.ring.device;
 
-import static java.lang.foreign.MemorySegment.NULL;
-
-import io.github.nccl4j.bindings.cuda.CudaH;
+import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.ring.Batches;
+import io.github.nccl4j.engine.ring.Transfers;
 import io.github.nccl4j.engine.ring.Work;
-import io.github.nccl4j.engine.ring.proxy.Proxy;
 import io.github.nccl4j.engine.ring.transport.Fabric;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.Lane;
 import io.github.nccl4j.sync.Shared;
-import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Runs one rank's operations as one kernel launch each. */
+/** Runs one rank's operations, or a batch of them, as one kernel launch each. */
 final class DeviceExecutor implements Backend.OnDevice {
+    /** Larger ones fill the channels by themselves. */
+    private static final long FUSED_BYTES = 1 << 20;
+
     private final Context context;
     private final Kernels kernels;
-    private final int threads;
     private final Fabric fabric;
-    private final Work work;
-    private final LaunchArguments arguments;
+    private final RingLaunch ring;
+    private final ExchangeLaunch exchange;
+    private final Transfers transfers;
     private final Status status;
     private final List<Shared> held;
     private @Nullable Lane lane;
 
     DeviceExecutor(
-            Context context,
+            Launcher.Rank rank,
             Kernels kernels,
-            int threads,
+            DeviceOptions options,
             Fabric fabric,
-            LaunchArguments arguments,
             Status status,
             List<Shared> held) {
-        this.context = context;
+        this.context = rank.context();
         this.kernels = kernels;
-        this.threads = threads;
         this.fabric = fabric;
-        this.work = new Work(fabric.ring().size(), fabric.layout().geometry());
-        this.arguments = arguments;
+        this.ring = new RingLaunch(rank, fabric, options.threads());
+        this.exchange = new ExchangeLaunch(rank, fabric, options, kernels.exchange());
+        this.transfers = new Transfers(fabric.mesh().rank(), fabric.mesh().size());
         this.status = status;
         this.held = held;
     }
@@ -71,24 +70,51 @@ final class DeviceExecutor implements Backend.OnDevice {
     }
 
     @Override
+    public void prepare(Call call) {
+        fabric.prepare(call);
+    }
+
+    @Override
+    public List<List<Call>> batches(List<Call> calls) {
+        return Batches.of(calls, AbiH.NCCL4J_MAX_WORK(), FUSED_BYTES);
+    }
+
+    @Override
     public void launch(Call call, CudaQueue queue) {
-        work.lower(call.kind(), call.count() * call.type().bytes());
-        MemorySegment function = kernels.functionFor(call);
-        MemorySegment extra = arguments.fill(call, work, queue);
-        context.enter();
-        try {
-            Cuda.check(
-                    CudaH.cuLaunchKernel(
-                            function, work.channels(), 1, 1, threads, 1, 1, 0, queue.handle(), NULL, extra),
-                    "cuLaunchKernel");
-        } finally {
-            context.leave();
+        ring.clear();
+        add(call);
+        launch(call, call, queue);
+    }
+
+    @Override
+    public void launch(List<Call> batch, CudaQueue queue) {
+        ring.clear();
+        batch.forEach(this::add);
+        launch(batch.getFirst(), batch.getLast(), queue);
+    }
+
+    private void add(Call call) {
+        if (Work.goesRound(call.kind())) {
+            ring.add(call);
+        } else {
+            transfers.add(call);
+        }
+    }
+
+    private void launch(Call first, Call last, CudaQueue queue) {
+        if (Work.goesRound(first.kind())) {
+            ring.launch(kernels.functionFor(first), first.stamps(), queue);
+        } else {
+            try {
+                exchange.launch(transfers, first, queue);
+            } finally {
+                transfers.clear();
+            }
         }
         queue.willAnnounceEnd();
-        status.launched(call.number());
-        Proxy proxy = fabric.proxy();
-        if (proxy != null) {
-            proxy.wake();
+        if (last.kind().isCollective()) {
+            status.launched(last.number());
+            fabric.ends().wakeProxy();
         }
     }
 
@@ -111,6 +137,7 @@ final class DeviceExecutor implements Backend.OnDevice {
 
     private void tearDown() {
         fabric.release();
+        exchange.release();
         held.forEach(Shared::release);
     }
 }

@@ -99,14 +99,13 @@ public final class DeviceStation implements Station {
         RankState state = RankState.create(scope, context, fabric, options.systemScope());
         Allocation memory = scope.add(
                 DeviceMemory.allocatePinned(context, Nccl4jStatus.sizeof(), "the status of rank " + member.rank()));
-        LaunchArguments arguments = new LaunchArguments(
-                state, fabric.ring().positionOf(member.rank()), memory.address(), Waits.nanos(timeout));
+        Launcher.Rank rank = new Launcher.Rank(context, state, memory.address(), Waits.nanos(timeout));
         Reservation blocks = Handoff.take(tokens.applyAsLong(reserver), Reservation.class);
         List<Shared> held = List.of(blocks, state.memory(), memory);
         held.forEach(Shared::retain);
-        blocks.shrinkTo(fabric.layout().geometry().channels());
+        blocks.shrinkTo(fabric.geometry().channels());
         Status status = new Status(memory.segment(), member, timeout);
         member.attach(status);
-        return new DeviceExecutor(context, kernels, options.threads(), fabric, arguments, status, held);
+        return new DeviceExecutor(rank, kernels, options, fabric, status, held);
     }
 }

@@ -21,6 +21,7 @@ public record KernelRegistry(List<Entry> entries) {
      *
      * @param target the oldest architecture that runs it, as in {@code sm_80}
      * @param ranks the ring size that it is specialised for, or 0 for any
+     * @param types those that it reduces; none for the exchange kernel
      */
     public record Entry(String name, int target, int ranks, Set<DataType> types) {
         public String ptx() {
@@ -42,6 +43,7 @@ public record KernelRegistry(List<Entry> entries) {
                         Integer.parseInt(fields[1]),
                         Integer.parseInt(fields[2]),
                         Arrays.stream(fields[3].split(",", -1))
+                                .filter(name -> !name.equals("none"))
                                 .map(DataType::valueOf)
                                 .collect(Collectors.toSet())))
                 .toList());
@@ -59,7 +61,7 @@ public record KernelRegistry(List<Entry> entries) {
                 entries.stream().filter(entry -> entry.target() == target).toList());
     }
 
-    /** Keeps the kernels that serve a ring of this size. With 0, that is the generic one alone. */
+    /** Keeps the kernels that serve a ring of this size. With 0, those are the generic one and the exchange kernel. */
     KernelRegistry forRanks(int ranks) {
         return new KernelRegistry(
                 entries.stream().filter(entry -> entry.serves(ranks)).toList());
@@ -77,6 +79,13 @@ public record KernelRegistry(List<Entry> entries) {
         return reducing(DataType.FLOAT32, ranks).orElseThrow(() -> missing(DataType.FLOAT32, ranks));
     }
 
+    Entry exchange() {
+        return entries.stream()
+                .filter(entry -> entry.types().isEmpty())
+                .findFirst()
+                .orElseThrow();
+    }
+
     UnavailableException missing(DataType type, int ranks) {
         return new UnavailableException("the ring engine has no kernel that reduces " + type + " over " + ranks
                 + " ranks on this GPU; use another type or a newer GPU. It has: " + describe());
@@ -84,6 +93,7 @@ public record KernelRegistry(List<Entry> entries) {
 
     private String describe() {
         return entries.stream()
+                .filter(entry -> !entry.types().isEmpty())
                 .map(entry -> "sm_" + entry.target() + " " + new TreeSet<>(entry.types()) + " at "
                         + (entry.ranks() == 0 ? "any number of" : entry.ranks()) + " ranks")
                 .collect(Collectors.joining("; "));

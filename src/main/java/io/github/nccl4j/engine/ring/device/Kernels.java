@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /**
  * The kernels that a ring of one size uses on one device.
@@ -86,9 +87,13 @@ final class Kernels {
         return function;
     }
 
+    MemorySegment exchange() {
+        return function(registry.exchange());
+    }
+
     /** Returns how many blocks one SM holds at once, whichever of the kernels they run. */
     int blocksPerMultiprocessor(int threads) {
-        return reducing.values().stream()
+        return Stream.concat(reducing.values().stream(), Stream.of(exchange()))
                 .mapToInt(function -> PtxModule.blocksPerMultiprocessor(context, function, threads))
                 .min()
                 .orElseThrow();

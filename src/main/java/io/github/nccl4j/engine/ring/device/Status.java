@@ -50,10 +50,11 @@ final class Status implements Member.Monitor {
             return null;
         }
         Header ours = Headers.read(memory, Nccl4jStatus.ours$offset());
+        String operation = ours.describe(fault != AbiH.NCCL4J_FAULT_NO_CREDIT());
         int peer = Nccl4jStatus.peer(memory);
         if (fault == AbiH.NCCL4J_FAULT_MISMATCH()) {
             return member.mismatch(
-                    ours.describe(),
+                    operation,
                     peer,
                     Headers.read(memory, Nccl4jStatus.theirs$offset()).describe());
         }
@@ -65,7 +66,7 @@ final class Status implements Member.Monitor {
                             + " while another of its operations was running;"
                             + " order graphs that other code launches against the communicator's other work");
         }
-        return member.timeout(ours.describe(), ours.call(), peer, timeout);
+        return member.timeout(operation, ours.call(), peer, timeout);
     }
 
     @Override

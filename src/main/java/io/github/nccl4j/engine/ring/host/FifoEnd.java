@@ -3,7 +3,10 @@ package io.github.nccl4j.engine.ring.host;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.abi.Nccl4jSlotInfo;
+import io.github.nccl4j.control.Member;
+import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.ring.FifoLayout;
+import io.github.nccl4j.engine.ring.Headers;
 import io.github.nccl4j.engine.ring.Link;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -12,9 +15,11 @@ import java.lang.invoke.VarHandle;
  * One end of one Simple FIFO in host memory: the view that {@code Nccl4jConnection} gives a kernel. The sender fills
  * slots and advances the tail, and the receiver advances the head, which is the sender's credit. Neither ever resets.
  */
-final class FifoEnd {
+final class FifoEnd implements Waiter.Awaited {
     private static final VarHandle COUNTER = JAVA_LONG.varHandle();
     private static final long INFO_BYTES = Nccl4jSlotInfo.sizeof();
+    private static final long HEADER = Nccl4jSlotInfo.header$offset();
+    private static final long BYTES = Nccl4jSlotInfo.bytes$offset();
 
     private final MemorySegment slots;
     private final MemorySegment infos;
@@ -47,7 +52,8 @@ final class FifoEnd {
     }
 
     /** Returns whether the current slot is this end's to fill, or to read. */
-    boolean isReady() {
+    @Override
+    public boolean isReady() {
         if (step >= seen + lead) {
             // Partner: the other end's advance().
             seen = (long) COUNTER.getAcquire(theirs, 0L);
@@ -70,15 +76,34 @@ final class FifoEnd {
         return (step & (slotCount - 1)) * slotBytes;
     }
 
-    MemorySegment infos() {
-        return infos;
-    }
-
-    long infoOffset() {
+    private long infoOffset() {
         return (step & (slotCount - 1)) * INFO_BYTES;
     }
 
-    int peer() {
+    int slotBytes() {
+        return slotBytes;
+    }
+
+    @Override
+    public int peer() {
         return peer;
+    }
+
+    /** Fills in the current slot's info. {@code first} marks an operation's first step on this end. */
+    void label(Call call, boolean first, int bytes) {
+        if (first) {
+            Headers.write(infos, infoOffset() + HEADER, call);
+        }
+        infos.set(JAVA_LONG, infoOffset() + BYTES, bytes);
+    }
+
+    /** Fails the job unless the current slot begins the same operation. */
+    void checkHeader(Call call, Member member) {
+        if (!Headers.matches(infos, infoOffset() + HEADER, call)) {
+            throw member.fail(member.mismatch(
+                    call.describe(),
+                    peer,
+                    Headers.read(infos, infoOffset() + HEADER).describe()));
+        }
     }
 }

@@ -2,17 +2,15 @@ package io.github.nccl4j.engine.ring.host;
 
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.engine.ring.FifoLayout;
 import io.github.nccl4j.engine.ring.Geometry;
-import io.github.nccl4j.engine.ring.transport.End;
 import io.github.nccl4j.engine.ring.transport.Fabric;
 import io.github.nccl4j.engine.ring.transport.Handoff;
 import io.github.nccl4j.engine.ring.transport.Station;
 import io.github.nccl4j.memory.Scope;
 import java.time.Duration;
-import java.util.List;
+import java.util.Map;
 import java.util.function.IntToLongFunction;
-import java.util.stream.IntStream;
+import java.util.stream.Collectors;
 
 /** Makes a rank's executor for host memory. */
 public final class HostStation implements Station {
@@ -47,38 +45,12 @@ public final class HostStation implements Station {
 
     @Override
     public Backend start(Fabric fabric, IntToLongFunction tokens, Scope scope) {
-        FifoLayout layout = fabric.layout();
-        Runnable tellNext = teller(fabric, fabric.out(), tokens);
-        Runnable tellPrevious = teller(fabric, fabric.in(), tokens);
-        List<HostExecutor.Channel> channels = IntStream.range(
-                        0, layout.geometry().channels())
-                .mapToObj(channel -> new HostExecutor.Channel(
-                        new FifoEnd(
-                                true,
-                                fabric.out().link(),
-                                layout,
-                                channel,
-                                fabric.out().peer(),
-                                tellNext),
-                        new FifoEnd(
-                                false,
-                                fabric.in().link(),
-                                layout,
-                                channel,
-                                fabric.in().peer(),
-                                tellPrevious)))
-                .toList();
+        Map<Integer, Doorbell> doorbells = fabric.pairs().ranksInProcess().stream()
+                .collect(
+                        Collectors.toMap(rank -> rank, rank -> Handoff.take(tokens.applyAsLong(rank), Doorbell.class)));
         Member member = fabric.mesh().member();
-        Waiter waiter = new Waiter(member, doorbell, fabric.proxy(), timeout);
+        Waiter waiter = new Waiter(member, doorbell, fabric.ends().proxy(), timeout);
         member.attach(waiter);
-        return new HostExecutor(fabric, channels, waiter);
-    }
-
-    /** Returns what tells the other end that a counter has moved. Another process just has to look. */
-    private static Runnable teller(Fabric fabric, End end, IntToLongFunction tokens) {
-        if (end.edge().isNetwork() && fabric.proxy() != null) {
-            return fabric.proxy()::assist;
-        }
-        return end.edge().sameProcess() ? Handoff.take(tokens.applyAsLong(end.peer()), Doorbell.class)::ring : () -> {};
+        return new HostExecutor(fabric, doorbells, waiter);
     }
 }

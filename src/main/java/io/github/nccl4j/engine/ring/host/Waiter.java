@@ -15,6 +15,18 @@ import org.jspecify.annotations.Nullable;
  * yields in case it is waiting for this one, then parks. Until it parks, it does the proxy's work itself.
  */
 final class Waiter implements Member.Monitor {
+    /** Something that a peer's counter makes ready. */
+    interface Awaited {
+        boolean isReady();
+
+        int peer();
+
+        /** Returns which of a batch's calls is held up, given the first. */
+        default Call stalled(Call first) {
+            return first;
+        }
+    }
+
     private static final int MOST_SPINS = 128;
 
     /** After this many waits in a row that outlasted the spin, one spins in full, to see whether that pays again. */
@@ -41,7 +53,7 @@ final class Waiter implements Member.Monitor {
         this.timeoutNanos = Waits.nanos(timeout);
     }
 
-    void await(FifoEnd end, Call call) {
+    void await(Awaited end, Call call) {
         if (end.isReady()) {
             return;
         }
@@ -67,7 +79,7 @@ final class Waiter implements Member.Monitor {
         park(end, call, start);
     }
 
-    private void park(FifoEnd end, Call call, long start) {
+    private void park(Awaited end, Call call, long start) {
         doorbell.expect();
         if (proxy != null) {
             proxy.wake();
@@ -79,12 +91,11 @@ final class Waiter implements Member.Monitor {
                     throw member.fail(Failure.of(
                             Reason.ABORTED,
                             member.rank(),
-                            "rank " + member.rank() + " was interrupted in "
-                                    + call.header().describe()));
+                            "rank " + member.rank() + " was interrupted in " + call.describe()));
                 }
                 long waited = System.nanoTime() - start;
                 if (waited > timeoutNanos && !end.isReady()) {
-                    throw member.fail(member.timeout(call.header().describe(), call.number(), end.peer(), timeout));
+                    throw member.fail(member.timeout(end.stalled(call).describe(), call.number(), end.peer(), timeout));
                 }
                 LockSupport.parkNanos(Math.min(waited / 16, LONGEST_PARK_NANOS));
             }

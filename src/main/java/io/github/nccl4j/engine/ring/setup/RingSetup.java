@@ -4,7 +4,7 @@ import io.github.nccl4j.control.Mesh;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Gathers;
-import io.github.nccl4j.engine.ring.FifoLayout;
+import io.github.nccl4j.engine.ring.Geometry;
 import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.device.DeviceStation;
 import io.github.nccl4j.engine.ring.host.HostStation;
@@ -70,17 +70,18 @@ public final class RingSetup {
                 undo = fabric::release;
                 Backend backend = station.start(fabric, rank -> bids.get(rank).token(), scope);
                 undo = backend::release;
-                Proxy proxy = fabric.proxy();
+                Proxy proxy = fabric.ends().proxy();
                 if (proxy != null) {
                     proxy.awaitConnected();
                 }
                 Gathers.barrier(mesh);
-                int channels = request.layout().geometry().channels();
+                int channels = request.geometry().channels();
                 return new Made(
                         backend,
                         request.ring().order().stream()
                                 .filter(rank -> mesh.size() > 1)
-                                .map(rank -> request.edges().get(rank).describe(channels))
+                                .map(rank -> request.edge(rank, request.ring().next(rank))
+                                        .describe(channels))
                                 .toList());
             } catch (RuntimeException e) {
                 RuntimeException error = fail.apply(e);
@@ -120,12 +121,12 @@ public final class RingSetup {
                 .mapToObj(rank -> EdgePlan.choose(topology, wishes, rank, ring.next(rank)))
                 .toList();
         int channels = bids.stream().mapToInt(Bid::channels).min().orElseThrow();
-        FifoLayout layout = new FifoLayout(
-                edges.stream().allMatch(EdgePlan::isOnDevice)
-                        ? station.geometry().withChannels(channels)
-                        : station.geometry()
-                                .withChannels(Math.min(channels, CHANNELS_THROUGH_HOST))
-                                .withLowLatencyBytes(0));
-        return new Fabric.Request(mesh, device, ring, edges, layout, environment, config.gpuDirect(), config.timeout());
+        Geometry geometry = edges.stream().allMatch(EdgePlan::isOnDevice)
+                ? station.geometry().withChannels(channels)
+                : station.geometry()
+                        .withChannels(Math.min(channels, CHANNELS_THROUGH_HOST))
+                        .withLowLatencyBytes(0);
+        return new Fabric.Request(
+                mesh, device, topology, wishes, ring, geometry, environment, config.gpuDirect(), config.timeout());
     }
 }

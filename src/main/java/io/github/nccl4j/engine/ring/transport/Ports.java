@@ -37,15 +37,17 @@ final class Ports {
     private final Mesh mesh;
     private final @Nullable Context device;
     private final FifoLayout layout;
+    private final String purpose;
     private final Map<String, String> environment;
     private final boolean gpuDirect;
     private final Scope scope;
     private final List<NetEdge> netEdges = new ArrayList<>();
 
-    Ports(Fabric.Request request, Scope scope) {
+    Ports(Fabric.Request request, Duplex.Wanted wanted, Scope scope) {
         this.mesh = request.mesh();
         this.device = request.device();
-        this.layout = request.layout();
+        this.layout = wanted.layout();
+        this.purpose = wanted.purpose();
         this.environment = request.environment();
         this.gpuDirect = request.gpuDirect();
         this.scope = scope;
@@ -152,7 +154,7 @@ final class Ports {
     }
 
     private SocketChannel socket(Side side) {
-        return side.sends() ? mesh.connect(side.peer(), "ring") : mesh.accept(side.peer(), "ring");
+        return side.sends() ? mesh.connect(side.peer(), purpose) : mesh.accept(side.peer(), purpose);
     }
 
     private Context gpu() {
