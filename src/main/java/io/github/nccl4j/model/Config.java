@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Settings for making a communicator. Immutable. What is not set is chosen, and the plan says how.
  *
- * <p>The engine, the memory, the timeout, profiling and {@code maxCtas} hold for every engine. The transports, the
+ * <p>The engine, the memory, the mode, the timeout, profiling and {@code maxCtas} hold for every engine. The transports, the
  * network and GPUDirect are the ring engine's, and each has a variable that serves when it is not set. The rest are the
  * fields of libnccl's {@code ncclConfig_t}: setting one is an error on the ring engine, and on a libnccl that predates
  * it.
@@ -72,6 +72,10 @@ public final class Config {
 
     public Optional<MemoryKind> memory() {
         return Optional.ofNullable(values.memory);
+    }
+
+    public Optional<Mode> mode() {
+        return Optional.ofNullable(values.mode);
     }
 
     public Duration timeout() {
@@ -142,6 +146,7 @@ public final class Config {
     public static final class Builder {
         private @Nullable Engine engine;
         private @Nullable MemoryKind memory;
+        private @Nullable Mode mode;
         private Duration timeout = Duration.ofMinutes(10);
         private @Nullable List<String> transports;
         private @Nullable String network;
@@ -166,6 +171,15 @@ public final class Config {
                         "a communicator works on DEVICE or HOST memory; choose HOST, which takes pinned buffers too");
             }
             this.memory = memory;
+            return this;
+        }
+
+        /**
+         * Sets the mode, which all ranks must agree on. Unset, it is {@link Mode#NATIVE}, or in a split, shrink or grow the
+         * parent's, which cannot be changed.
+         */
+        public Builder mode(Mode mode) {
+            this.mode = Objects.requireNonNull(mode, "mode");
             return this;
         }
 
@@ -355,6 +369,7 @@ public final class Config {
             Builder copy = new Builder();
             copy.engine = engine;
             copy.memory = memory;
+            copy.mode = mode;
             copy.timeout = timeout;
             copy.transports = transports;
             copy.network = network;
