@@ -21,6 +21,7 @@ tool_packages() {
       ;;
     mpich) echo mpich=4.3.2 ;;
     dlpack) echo --no-deps "dlpack=$DLPACK_HEADER_VERSION" ;;
+    numpy) echo python=3.13 numpy=2.3 ;;
     nvml-headers) echo "cuda-version=$CUDA_HEADERS_VERSION" cuda-nvml-dev ;;
     nccl) echo "nccl=$NCCL_HEADERS_VERSION" ;;
     # The oldest that conda-forge has of the versions that nccl4j supports.
