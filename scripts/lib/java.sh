@@ -40,6 +40,17 @@ find_jdk() {
   echo "$best"
 }
 
+# Prints the home of a JDK of exactly the release $1: the usual one if it is that, or else the environment $2's.
+find_jdk_of_release() {
+  local home
+  home=$(find_jdk) || return
+  if (($(jdk_release "$home") != $1)); then
+    home=$(tool_env "$2")/lib/jvm || return
+  fi
+  (($(jdk_release "$home") == $1)) || die "$home is not JDK $1; fix its pin in scripts/lib/tools.sh"
+  echo "$home"
+}
+
 # Exports JAVA_HOME for this script and its children.
 use_jdk() {
   JAVA_HOME=$(find_jdk) || exit

@@ -1,0 +1,4 @@
+module consumer {
+    requires io.github.nccl4j;
+    requires jcuda;
+}
