@@ -7,6 +7,7 @@ import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.engine.nccl.NcclEngine;
+import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.model.Config;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +17,7 @@ final class IdSetup {
     private IdSetup() {}
 
     static Seat init(List<UniqueId> ids, int rank, int size, @Nullable Device device, Config config) {
+        Settings.check();
         requireRank(rank, size);
         if (ids.isEmpty() || ids.size() > size || ids.stream().distinct().count() < ids.size()) {
             throw new IllegalArgumentException(
@@ -34,6 +36,7 @@ final class IdSetup {
     }
 
     static Seat join(UniqueId id, int rank, int size, @Nullable Device device, Config config) {
+        Settings.check();
         requireRank(rank, size);
         if (rank == 0) {
             throw new IllegalArgumentException("a rank that joins cannot be 0; new ranks come after the old ones");
@@ -53,6 +56,7 @@ final class IdSetup {
     }
 
     static Seat wrap(long address, Config config) {
+        Settings.check();
         if (address == 0) {
             throw new IllegalArgumentException("the ncclComm_t is null; for no ranks use Communicator.uninitialized()");
         }

@@ -6,6 +6,7 @@ import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.engine.ring.setup.RingOptions;
 import io.github.nccl4j.launch.Placement;
+import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.spi.Bootstrap;
 import java.util.List;
@@ -19,6 +20,7 @@ final class JobSetup {
     private JobSetup() {}
 
     static Seat fromEnvironment(Config config) {
+        Settings.check();
         Placement placement = Placement.from(System.getenv());
         Mesh mesh = placement
                 .contact()
@@ -33,6 +35,7 @@ final class JobSetup {
     }
 
     static Seat init(Bootstrap bootstrap, @Nullable Device device, Config config) {
+        Settings.check();
         int rank = bootstrap.rank();
         int size = bootstrap.size();
         IdSetup.requireRank(rank, size);

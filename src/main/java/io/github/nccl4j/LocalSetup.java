@@ -5,6 +5,7 @@ import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.engine.nccl.NcclEngine;
 import io.github.nccl4j.engine.ring.setup.RingOptions;
+import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import java.util.Arrays;
@@ -20,11 +21,13 @@ final class LocalSetup {
     private LocalSetup() {}
 
     static LocalRanks anywhere(int ranks, Config config) {
+        Settings.check();
         requireSize(ranks);
         return create(ranks, MemoryChoice.of(config), config, RingOptions.DEFAULT);
     }
 
     static LocalRanks onDevices(List<Device> devices, Config config) {
+        Settings.check();
         requireSize(devices.size());
         return create(devices.size(), MemoryChoice.named(devices, config), config, RingOptions.DEFAULT);
     }

@@ -10,6 +10,7 @@ import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Survival;
+import io.github.nccl4j.text.Log;
 import java.util.List;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
@@ -90,6 +91,7 @@ final class MeshRegrouper implements Regrouper {
     }
 
     private Seat connect(Mesh child, Config config) {
+        Log.debug(() -> mesh.member() + " is now also " + child.member());
         return new MeshSetup(child, config, options)
                 .connect(turn -> new MemoryChoice(gpu, "it works where its parent does"));
     }

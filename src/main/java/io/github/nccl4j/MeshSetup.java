@@ -13,10 +13,12 @@ import io.github.nccl4j.engine.ring.setup.RingSetup;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.memory.Ledger;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.topology.Discovery;
 import io.github.nccl4j.topology.Site;
 import io.github.nccl4j.topology.Topology;
@@ -24,6 +26,7 @@ import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +43,7 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
     Seat connect(IntFunction<MemoryChoice> memory) {
         try {
             mesh.setTimeout(config.timeout());
+            mesh.member().publish("starting", Ledger.HOST);
             Discovery discovery = Discovery.ofThisProcess();
             List<String> hosts = Gathers.all(
                     mesh, new Encoder().text(discovery.onHost().host().id()), Decoder::text);
@@ -69,9 +73,14 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
         requireOneKindOfMemory(sites);
         EngineChoice choice = device == null ? new EngineChoice(Engine.RING, "") : agreeOnEngine(sites);
         String reason = device == null ? memory.reason() : memory.reason() + "; " + choice.reason();
+        mesh.member()
+                .publish(
+                        choice.engine().name().toLowerCase(Locale.ROOT),
+                        device == null ? Ledger.HOST : device.ordinal());
         Seat seat = device != null && choice.engine() == Engine.NCCL
                 ? startLibnccl(device, reason)
                 : startRing(new Topology(sites), device, reason);
+        Log.debug(() -> mesh.member() + " has started: " + seat.plan());
         return seat.with(new MeshRegrouper(mesh, options, memory.gpus(), choice.engine()));
     }
 

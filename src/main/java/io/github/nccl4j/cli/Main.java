@@ -8,7 +8,10 @@ import io.github.nccl4j.cli.command.UsageException;
 import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.cli.doctor.Doctor;
 import io.github.nccl4j.cli.run.Run;
+import io.github.nccl4j.cli.status.Status;
 import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.launch.Settings;
+import io.github.nccl4j.text.Text;
 import java.io.PrintStream;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -19,11 +22,12 @@ import java.util.stream.Collectors;
  */
 public final class Main {
     private static final List<Command> COMMANDS =
-            List.of(Bench.COMMAND, Doctor.COMMAND, Run.command(Main.class, Main::isCommand));
+            List.of(Bench.COMMAND, Doctor.COMMAND, Run.command(Main.class, Main::isCommand), Status.COMMAND);
 
     private Main() {}
 
     public static void main(String[] args) {
+        Settings.warnOfUnknownNames();
         System.exit(run(List.of(args), System.out, System.err));
     }
 
@@ -93,6 +97,6 @@ public final class Main {
 
     /** A message may quote what the user typed, which must not break the line or drive the terminal. */
     private static void complain(RuntimeException failure, PrintStream err) {
-        err.println("nccl4j: " + String.valueOf(failure.getMessage()).replaceAll("\\p{Cc}+", " "));
+        err.println("nccl4j: " + Text.printable(String.valueOf(failure.getMessage())));
     }
 }

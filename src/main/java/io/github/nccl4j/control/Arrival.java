@@ -2,6 +2,7 @@ package io.github.nccl4j.control;
 
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import io.github.nccl4j.wire.Deadline;
 import io.github.nccl4j.wire.Dial;
@@ -48,6 +49,7 @@ final class Arrival implements Dial.Observer, Link.Receiver {
                     + " ranks, numbered from 0, but rank " + rank + " of " + size + " was asked for");
         }
         Deadline deadline = Deadline.after(timeout);
+        Log.debug(() -> "rank " + rank + " of " + size + " is joining at " + rendezvous);
         InetSocketAddress address = rendezvous.resolve();
         try (Reception reception =
                         rank == 0 && rendezvous.isFixed() ? new Reception(address, rendezvous.secret()) : null;

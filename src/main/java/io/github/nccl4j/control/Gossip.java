@@ -1,5 +1,6 @@
 package io.github.nccl4j.control;
 
+import io.github.nccl4j.control.Standing.State;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.wire.Deadline;
 import io.github.nccl4j.wire.Loop;
@@ -10,13 +11,17 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps one rank's {@link Job} in step with those of the other ranks. Failures, refusals and departures are passed from
- * neighbour to neighbour. Nothing is sent for an accepted call, and there is no heartbeat, so a pause alarms nobody.
+ * neighbour to neighbour. Nothing is sent for an accepted call, and a missing heartbeat is no failure, so a pause
+ * alarms nobody.
  *
  * <p>Code under the loop's lock must not take a member's monitor, whose holder may be in {@link #survey}. So it only
  * sets the latch, and leaves it to the watchdog to stop the engine.
@@ -28,16 +33,22 @@ final class Gossip implements Peers {
     /** Ranks mostly close at about the same time, and then there is nothing to mend. */
     private static final Duration MEND_DELAY = Duration.ofMillis(250);
 
+    /** Keeps an answer within a frame, even if each of them has failed with the longest message. */
+    private static final int MOST_RELATED = 64;
+
     private final Loop loop;
     private final Badge badge;
     private final Links links;
     private final Job job;
+    private final Heartbeats heartbeats;
+    private final Supplier<Stream<Job>> family;
     private final Set<Integer> neighbours;
 
     /** Ranks whose link will not end without a word unless they die. */
     private final Set<Integer> watched;
 
     private final Set<Integer> departed = new HashSet<>();
+    private final Set<Integer> died = new HashSet<>();
 
     /** For each refused call, the ranks that have spoken of it. Each neighbour does once, and so does this rank. */
     private final Map<Long, Set<Integer>> refusals = new HashMap<>();
@@ -47,13 +58,16 @@ final class Gossip implements Peers {
     private long questions;
     private boolean failureSpread;
 
-    Gossip(Loop loop, Badge badge, Links links) {
+    /** {@code family} gives the open jobs that share this one's port, and is called under the loop's lock. */
+    Gossip(Loop loop, Badge badge, Links links, Supplier<Stream<Job>> family) {
+        this.family = family;
+        this.heartbeats = new Heartbeats(loop, badge, links);
         this.loop = loop;
         this.badge = badge;
         this.links = links;
         this.neighbours = badge.neighbours();
         this.watched = new HashSet<>(neighbours);
-        this.job = Job.among(this, badge.rank(), badge.size());
+        this.job = Job.among(this, badge.job(), badge.rank(), badge.size());
     }
 
     Job job() {
@@ -90,19 +104,55 @@ final class Gossip implements Peers {
             }
             case Message.Departed departure -> note(departure.progress());
             case Message.Closed _ -> departed.add(peer);
-            case Message.Ask ask -> links.send(peer, new Message.Answer(ask.question(), member().progress()));
-            case Message.Answer answer -> answers.put(peer, answer);
+            case Message.Ask ask -> links.send(peer, answer(ask));
+            case Message.Answer answer -> {
+                heartbeats.heard(peer, answer.vitals());
+                answers.merge(peer, answer, (old, next) -> next.question() >= old.question() ? next : old);
+            }
+            case Message.Beat beat -> heartbeats.heard(peer, beat.vitals());
             default -> throw new ProtocolException("a message that is meant for the rendezvous");
         }
     }
 
+    private Message answer(Message.Ask ask) {
+        List<Standing> sightings = Stream.concat(heartbeats.wards(), died.stream())
+                .distinct()
+                .limit(MOST_RELATED)
+                .map(this::sighting)
+                .toList();
+        List<Report> related = ask.wide()
+                ? family.get()
+                        .filter(other -> !other.id().equals(job.id()) && other.isPublished())
+                        .limit(MOST_RELATED)
+                        .map(Job::ownAccount)
+                        .toList()
+                : List.of();
+        return new Message.Answer(ask.question(), member().vitals(), sightings, related);
+    }
+
+    /** Says how the rank ended, if this one saw that. */
+    private Standing sighting(int rank) {
+        return heartbeats.lastOf(
+                rank, died.contains(rank) ? State.DEAD : departed.contains(rank) ? State.CLOSED : State.UNKNOWN);
+    }
+
+    @Override
+    public void beat() {
+        loop.run(() -> heartbeats.start(member()::vitals));
+    }
+
     void lost(int peer, String how) {
         if (watched.contains(peer) && !departed.contains(peer)) {
+            died.add(peer);
             latch(Failure.of(
                     Reason.ABORTED,
                     peer,
                     "rank " + peer + " was lost: " + how + ", as rank " + badge.rank() + " saw. Its process was killed,"
                             + " crashed, or exited without closing its communicator; look at its output"
+                            + sighting(peer)
+                                    .known()
+                                    .map(last -> " (" + last.process() + ")")
+                                    .orElse("")
                             + member().edgesOf(peer)));
         } else {
             loop.after(MEND_DELAY, this::mend);
@@ -114,7 +164,7 @@ final class Gossip implements Peers {
         for (int places = 1; places < badge.size() && job.latched() == null; places++) {
             int next = badge.ahead(places);
             if (!links.probe(next)) {
-                links.send(next, new Message.Ask(0)); // each end watches the other once it has heard from it
+                links.send(next, new Message.Ask(0, false)); // each end watches the other once it has heard from it
                 return;
             }
         }
@@ -173,32 +223,64 @@ final class Gossip implements Peers {
 
     @Override
     public Survey survey(List<Integer> ranks) {
+        return ask(ranks, false, () -> job.latched() != null).get();
+    }
+
+    @Override
+    public Supplier<Survey> inquire(List<Integer> ranks) {
+        return ask(ranks, true, links::isClosing);
+    }
+
+    private Supplier<Survey> ask(List<Integer> ranks, boolean wide, BooleanSupplier pointless) {
         Deadline deadline = Deadline.after(SURVEY_LIMIT.plus(SURVEY_LIMIT_PER_RANK.multipliedBy(ranks.size())));
-        return loop.get(() -> {
-            long question = ++questions;
-            Set<Integer> silent = new TreeSet<>(ranks);
-            List<Progress> heard = new ArrayList<>();
-            if (job.latched() == null) {
-                ranks.forEach(rank -> links.send(rank, new Message.Ask(question)));
+        long question = loop.get(() -> {
+            Message.Ask ask = new Message.Ask(++questions, wide);
+            if (!pointless.getAsBoolean()) {
+                ranks.forEach(rank -> links.send(rank, ask));
+                ranks.forEach(links::open);
             }
-            loop.await(() -> job.latched() != null || collect(question, silent, heard), deadline);
-            return new Survey(
-                    heard,
-                    List.copyOf(silent),
-                    ranks.stream().filter(rank -> !links.canReach(rank)).toList());
+            return ask.question();
+        });
+        return () -> loop.get(() -> {
+            Set<Integer> silent = new HashSet<>(ranks);
+            loop.await(
+                    () -> {
+                        silent.removeIf(
+                                rank -> hasAnswered(rank, question) || links.probe(rank) || !links.canReach(rank));
+                        return silent.isEmpty() || pointless.getAsBoolean();
+                    },
+                    deadline);
+            return outcome(ranks, question);
         });
     }
 
-    private boolean collect(long question, Set<Integer> silent, List<Progress> heard) {
-        for (int rank : List.copyOf(silent)) {
-            Message.Answer answer = answers.get(rank);
-            if (answer != null && answer.question() >= question) {
-                heard.add(answer.progress());
-                silent.remove(rank);
-            } else if (links.probe(rank) || !links.canReach(rank)) {
-                silent.remove(rank);
+    private boolean hasAnswered(int rank, long question) {
+        Message.Answer answer = answers.get(rank);
+        return answer != null && answer.question() >= question;
+    }
+
+    private Survey outcome(List<Integer> ranks, long question) {
+        Map<Integer, Standing> standings = new HashMap<>();
+        List<Message.Answer> fresh = new ArrayList<>();
+        for (int rank : ranks) {
+            if (hasAnswered(rank, question)) {
+                fresh.add(Objects.requireNonNull(answers.get(rank)));
+                standings.put(rank, Standing.of(fresh.getLast().vitals(), State.ALIVE));
+            } else {
+                State state =
+                        links.isGone(rank) ? State.GONE : links.canReach(rank) ? State.UNRESPONSIVE : State.UNKNOWN;
+                standings.put(rank, Standing.of(rank, state).with(sighting(rank)));
             }
         }
-        return silent.isEmpty();
+        fresh.stream()
+                .flatMap(answer -> answer.sightings().stream())
+                .forEach(seen -> standings.computeIfPresent(seen.rank(), (_, known) -> known.with(seen)));
+        // A death would have failed the job.
+        if (job.latched() == null) {
+            standings.replaceAll((rank, known) -> known.with(Standing.of(rank, State.CLOSED)));
+        }
+        return new Survey(
+                List.copyOf(standings.values()),
+                fresh.stream().flatMap(answer -> answer.related().stream()).toList());
     }
 }

@@ -1,17 +1,22 @@
 package io.github.nccl4j.control;
 
+import io.github.nccl4j.control.Standing.State;
 import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.IntPredicate;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 public final class Job {
     record Latched(Failure failure, long nanoTime) {}
 
+    private static final int MOST_NAMED = 64;
+
+    private final UUID id;
     private final int size;
     private final List<Member> members;
     private final AtomicReference<@Nullable Latched> latch = new AtomicReference<>();
@@ -30,10 +38,14 @@ public final class Job {
     private final AtomicBoolean stopped = new AtomicBoolean();
     private final @Nullable Peers peers;
 
+    /** Empty until a rank has {@linkplain Member#publish published} the job. */
+    private final AtomicReference<String> engine = new AtomicReference<>("");
+
     /** For each call that some rank refused and some rank has yet to reach: who refused it, and why. */
     private final SortedMap<Long, SortedMap<Integer, String>> refusals = new TreeMap<>();
 
-    private Job(int size, IntStream ranksHere, @Nullable Peers peers) {
+    private Job(UUID id, int size, IntStream ranksHere, @Nullable Peers peers) {
+        this.id = id;
         this.peers = peers;
         this.size = size;
         this.members = ranksHere.mapToObj(rank -> new Member(this, rank)).toList();
@@ -42,19 +54,42 @@ public final class Job {
 
     /** Returns the ranks of a new job, which is watched until each has {@linkplain Member#detach detached}. */
     public static List<Member> start(int size) {
-        return watched(new Job(size, IntStream.range(0, size), null));
+        return watched(new Job(freshId(), size, IntStream.range(0, size), null));
     }
 
     /** Returns one rank of a job whose other ranks it hears nothing of, because only the engine is connected to them. */
     public static Member alone(int rank, int size) {
-        return watched(new Job(size, IntStream.of(rank), null)).getFirst();
+        return watched(new Job(freshId(), size, IntStream.of(rank), null)).getFirst();
     }
 
     /** Returns the job of one rank, which hears of all others from its peers. */
-    static Job among(Peers peers, int rank, int size) {
-        Job job = new Job(size, IntStream.of(rank), peers);
+    static Job among(Peers peers, UUID id, int rank, int size) {
+        Job job = new Job(id, size, IntStream.of(rank), peers);
         Watchdog.add(job);
         return job;
+    }
+
+    /** It only tells jobs apart, so it need not pay for the start of a secure generator. */
+    private static UUID freshId() {
+        ThreadLocalRandom random = ThreadLocalRandom.current();
+        return new UUID(random.nextLong() ^ System.nanoTime(), random.nextLong());
+    }
+
+    UUID id() {
+        return id;
+    }
+
+    void publish(String name) {
+        if (engine.getAndSet(name).isEmpty()) {
+            Desk.add(this);
+            if (peers != null) {
+                peers.beat();
+            }
+        }
+    }
+
+    boolean isPublished() {
+        return !engine.get().isEmpty();
     }
 
     List<Member> members() {
@@ -94,6 +129,9 @@ public final class Job {
     private void stopEngines() {
         if (stopped.compareAndSet(false, true)) {
             members.forEach(Member::stop);
+            Failure first = Objects.requireNonNull(latched()).failure();
+            Log.debug(() -> (members.size() == 1 ? members.getFirst() : this) + " has failed with " + first.reason()
+                    + ": " + first.message());
         }
     }
 
@@ -106,6 +144,7 @@ public final class Job {
     void detached() {
         if (remaining.decrementAndGet() == 0) {
             Watchdog.remove(this);
+            Desk.remove(this);
         }
     }
 
@@ -183,29 +222,63 @@ public final class Job {
         return null;
     }
 
-    /** Returns how far the chosen ranks are. Those that have to be asked take a moment, and may not answer. */
-    Survey survey(IntPredicate chosen) {
-        List<Progress> here = members.stream()
-                .map(Member::progress)
-                .filter(each -> chosen.test(each.rank()))
-                .toList();
-        if (peers == null) {
-            return new Survey(here, List.of(), List.of());
-        }
-        int own = members.getFirst().rank();
-        Survey elsewhere = peers.survey(IntStream.range(0, size)
-                .filter(rank -> rank != own && chosen.test(rank))
-                .boxed()
-                .toList());
+    /** Returns how far all ranks are. Those that have to be asked take a moment, and may not answer. */
+    Survey survey() {
+        return withOwn(peers == null ? unreachable() : peers.survey(absent()));
+    }
+
+    /** Starts a survey for {@code nccl4j status}. The result waits for it. */
+    Supplier<Survey> inquire() {
+        Supplier<Survey> others = peers == null ? this::unreachable : peers.inquire(absent());
+        return () -> withOwn(others.get());
+    }
+
+    private List<Integer> absent() {
+        return members.size() == size
+                ? List.of()
+                : IntStream.range(0, size)
+                        .filter(rank -> rank != members.getFirst().rank())
+                        .boxed()
+                        .toList();
+    }
+
+    private Survey unreachable() {
         return new Survey(
-                Stream.concat(here.stream(), elsewhere.answers().stream()).toList(),
-                elsewhere.silent(),
-                elsewhere.unasked());
+                absent().stream().map(rank -> Standing.of(rank, State.UNKNOWN)).toList());
+    }
+
+    private Stream<Standing> own() {
+        return members.stream()
+                .map(member -> Standing.of(member.vitals(), member.isDetached() ? State.CLOSED : State.ALIVE));
+    }
+
+    private Survey withOwn(Survey others) {
+        return new Survey(Stream.concat(own(), others.standings().stream()).toList(), others.elsewhere());
+    }
+
+    Report report(Survey survey) {
+        Latched latched = latched();
+        return new Report(id, size, engine.get(), latched == null ? null : latched.failure(), survey.standings(), true);
+    }
+
+    /** Returns what this process can say of the job without asking, in a bounded number of bytes. */
+    Report ownAccount() {
+        Latched latched = latched();
+        Failure failure = latched == null ? null : latched.failure().naming(MOST_NAMED);
+        return new Report(id, size, engine.get(), failure, own().toList(), false);
     }
 
     boolean hearFrom(int peer) {
-        Survey survey = survey(rank -> rank == peer);
-        return peers != null && survey.answers().isEmpty() && survey.silent().isEmpty();
+        if (peers == null || peer == members.getFirst().rank()) {
+            return false;
+        }
+        State state = peers.survey(List.of(peer)).standings().getFirst().state();
+        return state != State.ALIVE && state != State.UNRESPONSIVE;
+    }
+
+    @Override
+    public String toString() {
+        return "communicator " + Report.shortName(id);
     }
 
     private List<Integer> ranks(Predicate<Member> test) {

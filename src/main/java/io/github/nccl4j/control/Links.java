@@ -80,6 +80,13 @@ final class Links {
         peer(rank).send(Messages.encode(message));
     }
 
+    /** Sends what soon goes stale, unless that means queueing it for a rank that is not linked or does not read. */
+    void offer(int rank, Message message) {
+        if (!peer(rank).open.isEmpty() && isFlushed(rank)) {
+            send(rank, message);
+        }
+    }
+
     /** Sends to every rank that is linked now. Later links get the {@linkplain Inbox#greeting greeting} instead. */
     void broadcast(Message message) {
         byte[] body = Messages.encode(message);
@@ -133,6 +140,10 @@ final class Links {
     static void part(Link link, List<byte[]> farewell) {
         farewell.forEach(link::send);
         link.finish();
+    }
+
+    boolean isClosing() {
+        return closed;
     }
 
     boolean areClosed() {

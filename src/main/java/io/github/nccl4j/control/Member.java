@@ -2,8 +2,10 @@ package io.github.nccl4j.control;
 
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.memory.Ledger;
 import io.github.nccl4j.stream.Health;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.time.Duration;
 import java.util.List;
@@ -47,7 +49,8 @@ public final class Member implements Health {
 
     private volatile IntFunction<String> edges = _ -> "";
     private volatile boolean departed;
-    private boolean detached;
+    private volatile boolean detached;
+    private volatile int device = Ledger.HOST;
     private @Nullable Monitor monitor;
 
     Member(Job job, int rank) {
@@ -61,6 +64,30 @@ public final class Member implements Health {
 
     public int size() {
         return job.size();
+    }
+
+    /**
+     * Shows the rank to {@code nccl4j status} and starts its heartbeat. May be called again once more is known.
+     *
+     * @param device the ordinal of its GPU, or {@link Ledger#HOST}
+     */
+    public void publish(String engine, int device) {
+        this.device = device;
+        job.publish(engine);
+    }
+
+    /** Takes no monitor, so it serves under a loop's lock. */
+    Vitals vitals() {
+        int gpu = device;
+        boolean onHost = gpu == Ledger.HOST;
+        return new Vitals(
+                progress(),
+                onHost ? completed.getAcquire() : Vitals.UNKNOWN,
+                ThisProcess.HOST,
+                ThisProcess.PID,
+                Ledger.totals(Ledger.HOST).liveBytes(),
+                onHost ? Vitals.UNKNOWN : Ledger.totals(gpu).liveBytes(),
+                recorder.read(System.nanoTime()));
     }
 
     /** Counts a call that goes ahead, and returns its number. */
@@ -81,7 +108,9 @@ public final class Member implements Health {
     /** Counts a call that does not. The job survives this only if every rank refuses the same call. */
     public void refuse(String why) {
         job.refused(rank, calls.getPlain() + 1, why);
-        countCall();
+        long call = countCall();
+        record("refused call", call, 0, "", -1);
+        Log.debug(() -> this + " refused call #" + call + ": " + why);
     }
 
     private long countCall() {
@@ -135,7 +164,7 @@ public final class Member implements Health {
     }
 
     Survey survey() {
-        return job.survey(any -> true);
+        return job.survey();
     }
 
     boolean hasFailed() {
@@ -144,6 +173,10 @@ public final class Member implements Health {
 
     boolean hasDeparted() {
         return departed;
+    }
+
+    boolean isDetached() {
+        return detached;
     }
 
     public synchronized void attach(Monitor engine) {
@@ -161,6 +194,7 @@ public final class Member implements Health {
             completed(lastCompleted());
             monitor = null;
         }
+        Log.debug(() -> this + " has closed after " + Text.number(calls()) + " collective calls");
         job.detached();
         afterDetach.getAndSet(() -> {}).run();
     }
@@ -210,14 +244,22 @@ public final class Member implements Health {
         }
     }
 
-    /** Fails the job, and returns its first failure. */
+    /** Fails the job, and returns its first failure. A timeout that lacks a diagnosis gets one, which can take a second. */
     public Failure latch(Failure failure) {
-        return job.fail(failure);
+        if (failure.reason() != Reason.TIMEOUT || failure.diagnosed() || hasFailed()) {
+            return job.fail(failure);
+        }
+        String found = new Diagnosis(survey())
+                .all().stream()
+                        .map(finding -> ". Of the whole job, " + finding.text())
+                        .findFirst()
+                        .orElse("");
+        return job.fail(new Failure(Reason.TIMEOUT, failure.ranks(), failure.message() + found, failure.cause(), true));
     }
 
     /** Fails the job, and returns an exception for its first failure. */
     public CommunicationException fail(Failure failure) {
-        return job.fail(failure).toException();
+        return latch(failure).toException();
     }
 
     /** Throws a failure that is already known. Costs one read. */
@@ -240,49 +282,58 @@ public final class Member implements Health {
         return latched != null && System.nanoTime() - latched.nanoTime() > nanos;
     }
 
-    /** Explains a wait that passed its deadline. The neighbour that it waited for is often only waiting too, so this asks ranks in other processes, which takes about a second if one does not answer. */
+    /**
+     * Explains a wait that passed its deadline. The neighbour that it waited for is often only waiting too, so this asks
+     * ranks in other processes, which takes about a second if one does not answer.
+     *
+     * @param call the collective's number, or 0 for a send or recv, whose peer is then the neighbour
+     */
     public Failure timeout(String operation, long call, int neighbour, Duration limit) {
-        String head = operation + " made no progress on rank " + rank + " for " + Waits.describe(limit) + ": ";
-        Survey survey = survey();
-        return survey.silence(head, this).orElseGet(() -> lag(survey, head, call, neighbour));
+        Blame blame = blame(operation, limit);
+        return call == 0 ? blame.ofPointToPoint(neighbour) : blame.ofCollective(call, neighbour);
     }
 
-    private Failure lag(Survey survey, String head, long call, int neighbour) {
-        List<Integer> behind = survey.ranks(other -> other.calls() < call);
-        String cause = " not made this call";
-        if (behind.isEmpty()) {
-            behind = survey.ranks(other -> other.operations() < operations());
-            cause = " enqueued less than this rank, by calls or by graph launches";
-        }
-        if (behind.isEmpty()) {
-            return Failure.of(
-                    Reason.TIMEOUT,
-                    neighbour,
-                    head + "it waited for rank " + neighbour
-                            + ". All ranks have made the call, so one of them is held up"
-                            + " behind other work. Give each rank its own stream and order communicators alike on all"
-                            + " ranks, or raise Config's timeout");
-        }
-        return new Failure(
-                Reason.TIMEOUT,
-                behind,
-                head + Text.ranks(behind) + (behind.size() == 1 ? " has" : " have") + cause
-                        + ". Every rank must make the same calls; if a rank is only slow, raise Config's timeout",
-                null);
+    /**
+     * Like {@link #timeout}, for an engine that tells neither which call is stuck nor for whom it waits.
+     *
+     * @param advice goes on from "Every rank must make the same calls"
+     */
+    public Failure stall(String operation, Duration limit, String advice) {
+        return blame(operation, limit).ofUnknownCall(advice);
+    }
+
+    private Blame blame(String operation, Duration limit) {
+        return new Blame(
+                this,
+                operation + " made no progress on rank " + rank + " for " + Waits.describe(limit) + ": ",
+                survey());
     }
 
     /** Explains a peer's header that differs from ours. */
     public Failure mismatch(String ours, int peer, String theirs) {
         // The peer's data can overtake the news that it refused a call. A round trip lets that news arrive.
-        hearFrom(peer);
+        Survey survey = survey();
         Failure refusal = job.oneSidedRefusal();
-        return refusal != null
-                ? refusal
-                : new Failure(
-                        Reason.MISMATCH,
-                        List.of(Math.min(rank, peer), Math.max(rank, peer)),
-                        "ranks disagree: rank " + rank + " is in " + ours + " but rank " + peer + " is in " + theirs
-                                + ". Every rank must make the same calls in the same order",
-                        null);
+        if (refusal != null) {
+            return refusal;
+        }
+        // Two ranks cannot tell which of them is wrong, but the others' recorders may.
+        String oddOneOut = new Diagnosis(survey)
+                .mismatched()
+                .filter(odd -> !odd.ranks().containsAll(List.of(rank, peer)))
+                .map(odd -> ". Of the whole job, " + odd.text())
+                .orElse("");
+        return new Failure(
+                Reason.MISMATCH,
+                List.of(Math.min(rank, peer), Math.max(rank, peer)),
+                "ranks disagree: rank " + rank + " is in " + ours + " but rank " + peer + " is in " + theirs + oddOneOut
+                        + ". Every rank must make the same calls in the same order",
+                null);
+    }
+
+    /** Returns how a log names the rank. */
+    @Override
+    public String toString() {
+        return "rank " + rank + " of " + size() + " in " + job;
     }
 }

@@ -25,9 +25,13 @@ sealed interface Message {
     /** The sender has closed its mesh. */
     record Closed() implements Message {}
 
-    record Ask(long question) implements Message {}
+    /** A wide question also asks for the communicators that are related to this one. */
+    record Ask(long question, boolean wide) implements Message {}
 
-    record Answer(long question, Progress progress) implements Message {}
+    /** The sightings are what the sender last heard from the ranks that it watches. */
+    record Answer(long question, Vitals vitals, List<Standing> sightings, List<Report> related) implements Message {}
+
+    record Beat(Vitals vitals) implements Message {}
 
     /** What consecutive ranks, counted round the ring from {@code first}, gave to a gather. */
     record Blocks(long gather, int first, List<byte[]> blocks) implements Message {}

@@ -24,8 +24,11 @@ final class Messages {
                         out.int8(4).int32(m.rank()).int64(m.call()).text(m.why());
                     case Message.Departed m -> write(out.int8(5), m.progress());
                     case Message.Closed _ -> out.int8(6);
-                    case Message.Ask m -> out.int8(7).int64(m.question());
-                    case Message.Answer m -> write(out.int8(8).int64(m.question()), m.progress());
+                    case Message.Ask m -> out.int8(7).int64(m.question()).flag(m.wide());
+                    case Message.Answer m ->
+                        Reports.write(out.int8(8).int64(m.question()), m.vitals())
+                                .list(m.sightings(), Reports::write)
+                                .list(m.related(), Reports::write);
                     case Message.Blocks m -> write(out.int8(9).int64(m.gather()).int32(m.first()), m.blocks());
                     case Message.Prepare m -> out.int8(10).int64(m.ballot()).int64(m.windowNanos());
                     case Message.Promise m -> write(out.int8(11), m);
@@ -33,6 +36,7 @@ final class Messages {
                     case Message.Accept m -> out.int8(13).int64(m.ballot());
                     case Message.Dissolve m -> write(out.int8(14).int64(m.ballot()), m.why());
                     case Message.Decide m -> write(out.int8(15), m.verdict());
+                    case Message.Beat m -> Reports.write(out.int8(16), m.vitals());
                 })
                 .toBytes();
     }
@@ -50,8 +54,13 @@ final class Messages {
                     case 4 -> new Message.Refused(in.below(size), in.int64(), in.text());
                     case 5 -> new Message.Departed(progress(in, size));
                     case 6 -> new Message.Closed();
-                    case 7 -> new Message.Ask(in.int64());
-                    case 8 -> new Message.Answer(in.int64(), progress(in, size));
+                    case 7 -> new Message.Ask(in.int64(), in.flag());
+                    case 8 ->
+                        new Message.Answer(
+                                in.int64(),
+                                Reports.vitals(in, size),
+                                in.list(each -> Reports.standing(each, size)),
+                                in.list(Reports::report));
                     case 9 -> new Message.Blocks(in.int64(), in.below(size), blocks(in, size));
                     case 10 -> new Message.Prepare(in.int64(), in.int64());
                     case 11 ->
@@ -61,28 +70,29 @@ final class Messages {
                     case 13 -> new Message.Accept(in.int64());
                     case 14 -> new Message.Dissolve(in.int64(), failure(in, size));
                     case 15 -> new Message.Decide(verdict(in, size));
+                    case 16 -> new Message.Beat(Reports.vitals(in, size));
                     default -> throw new ProtocolException("a message of the unknown kind " + kind);
                 });
     }
 
-    private static Encoder write(Encoder out, Failure failure) {
+    static Encoder write(Encoder out, Failure failure) {
         return out.int8(REASONS.indexOf(failure.reason()))
                 .ranks(failure.ranks())
                 .text(failure.message());
     }
 
-    private static Failure failure(Decoder in, int size) throws ProtocolException {
+    static Failure failure(Decoder in, int size) throws ProtocolException {
         return new Failure(in.oneOf(REASONS), in.ranks(size), in.text(), null);
     }
 
-    private static Encoder write(Encoder out, Progress progress) {
+    static Encoder write(Encoder out, Progress progress) {
         return out.int32(progress.rank())
                 .int64(progress.calls())
                 .int64(progress.operations())
                 .int64(progress.gathers());
     }
 
-    private static Progress progress(Decoder in, int size) throws ProtocolException {
+    static Progress progress(Decoder in, int size) throws ProtocolException {
         return new Progress(in.below(size), in.int64(), in.int64(), in.int64());
     }
 

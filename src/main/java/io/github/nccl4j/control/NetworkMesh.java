@@ -48,12 +48,17 @@ final class NetworkMesh implements Mesh, Links.Inbox, Listener.Gate {
         this.badge = badge;
         this.timeout = timeout;
         this.links = new Links(loop, badge, this);
-        this.gossip = new Gossip(loop, badge, links);
+        this.gossip = new Gossip(loop, badge, links, () -> jobsOn(node));
         this.member = gossip.job().members().getFirst();
         this.lifetime = new Lifetime(member);
         this.gather = new Gather(loop, badge, links);
         this.council = new Council(loop, badge, links, gossip::latch);
         this.port = new DataPort(loop, badge, member, () -> this.timeout, links::probe);
+    }
+
+    private static Stream<Job> jobsOn(Node node) {
+        return node.gates()
+                .flatMap(gate -> gate instanceof NetworkMesh open ? Stream.of(open.gossip.job()) : Stream.empty());
     }
 
     /**

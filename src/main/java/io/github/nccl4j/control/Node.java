@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,6 +56,11 @@ final class Node extends Shared implements Listener.Gate {
     /** Sends calls for this rank of this job to the gate, in place of any earlier one. Needs the loop's lock. */
     void seat(UUID job, int rank, Listener.Gate gate) {
         gates.put(new Seat(job, rank), gate);
+    }
+
+    /** Returns what answers for each rank that has had a seat here. Needs the loop's lock. */
+    Stream<Listener.Gate> gates() {
+        return gates.values().stream();
     }
 
     @Override

@@ -1,31 +1,51 @@
 package io.github.nccl4j.control;
 
-import io.github.nccl4j.error.CommunicationException.Reason;
-import io.github.nccl4j.text.Text;
+import io.github.nccl4j.control.Standing.State;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
 /**
- * What the ranks said when asked how far they are. A rank that has closed is in no list.
+ * What came of asking ranks how far they are.
  *
- * @param unasked the ranks whose address is unknown, because the mesh is still being made
+ * @param elsewhere what those that answered said of their other communicators, if they were asked
  */
-record Survey(List<Progress> answers, List<Integer> silent, List<Integer> unasked) {
-    List<Integer> ranks(Predicate<Progress> test) {
-        return answers.stream().filter(test).map(Progress::rank).sorted().toList();
+record Survey(List<Standing> standings, List<Report> elsewhere) {
+    Survey {
+        standings = standings.stream()
+                .sorted(Comparator.comparingInt(Standing::rank))
+                .toList();
     }
 
-    /** Blames the silent ranks, if any. Ranks that are behind are then most likely waiting for those too. */
-    Optional<Failure> silence(String head, Member asker) {
-        return silent.isEmpty()
-                ? Optional.empty()
-                : Optional.of(new Failure(
-                        Reason.TIMEOUT,
-                        silent,
-                        head + Text.ranks(silent) + (silent.size() == 1 ? " does" : " do")
-                                + " not answer. Look for a stopped or paused process, or a cut in the network"
-                                + (silent.size() == 1 ? asker.edgesOf(silent.getFirst()) : ""),
-                        null));
+    Survey(List<Standing> standings) {
+        this(standings, List.of());
+    }
+
+    List<Vitals> answers() {
+        return standings.stream()
+                .filter(each -> each.state() == State.ALIVE)
+                .flatMap(each -> each.known().stream())
+                .toList();
+    }
+
+    /** Returns those of the ranks that answered which pass the test. */
+    List<Integer> ranks(Predicate<Progress> test) {
+        return answers().stream()
+                .map(Vitals::progress)
+                .filter(test)
+                .map(Progress::rank)
+                .toList();
+    }
+
+    List<Integer> in(State state) {
+        return standings.stream()
+                .filter(each -> each.state() == state)
+                .map(Standing::rank)
+                .toList();
+    }
+
+    Optional<Standing> of(int rank) {
+        return standings.stream().filter(each -> each.rank() == rank).findFirst();
     }
 }

@@ -1,8 +1,8 @@
 package io.github.nccl4j.control;
 
+import io.github.nccl4j.control.Standing.State;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
-import io.github.nccl4j.text.Text;
 import io.github.nccl4j.wire.Deadline;
 import io.github.nccl4j.wire.StateLock;
 import java.time.Duration;
@@ -42,16 +42,10 @@ record Wait(StateLock lock, Member member, String what, Deadline deadline) {
         String head = what + " did not finish on rank " + member.rank() + " within " + deadline + ": ";
         Survey survey = member.survey();
         List<Integer> behind = suspects.apply(survey);
-        if (survey.silent().isEmpty() && !survey.unasked().isEmpty()) {
+        if (survey.in(State.UNRESPONSIVE).isEmpty() && !survey.in(State.UNKNOWN).isEmpty()) {
             // The suspect may only be waiting too. A rank that has the silent one's address is about to name it.
             lock.await(member::hasFailed, Deadline.after(BETTER_EXPLANATION));
         }
-        return member.fail(survey.silence(head, member)
-                .orElse(new Failure(
-                        Reason.TIMEOUT,
-                        behind,
-                        head + "it waited for " + Text.ranks(behind)
-                                + ". Every rank must make the same calls; if a rank is only slow, raise Config's timeout",
-                        null)));
+        return member.fail(new Blame(member, head, survey).ofMeeting(behind));
     }
 }

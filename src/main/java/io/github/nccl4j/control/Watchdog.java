@@ -1,6 +1,6 @@
 package io.github.nccl4j.control;
 
-import java.lang.System.Logger.Level;
+import io.github.nccl4j.text.Log;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -44,9 +44,10 @@ final class Watchdog {
                 try {
                     job.patrol();
                 } catch (RuntimeException e) {
-                    System.getLogger("io.github.nccl4j").log(Level.WARNING, "the watchdog could not check a job", e);
+                    Log.warning("the watchdog could not check a job", e);
                 }
             }
+            Desk.openIfDue();
             LockSupport.parkNanos(PERIOD_NANOS);
             Thread.interrupted(); // nothing but the last job's end stops this thread
         }

@@ -21,20 +21,24 @@ record Address(Optional<String> host, Optional<Integer> port) {
             Pattern.compile("(?:\\[(?<v6>" + IPV6 + ")]|(?<name>\\w[\\w.-]{0,254}))?(?::(?<port>[0-9]{1,5}))?");
 
     static Address read(Variables variables) {
-        String text = variables.find(Variables.ADDR).orElse("");
+        return parse(variables.find(Variables.ADDR).orElse(""))
+                .orElseThrow(() -> variables.malformed(
+                        Variables.ADDR, "rank 0's HOST, HOST:PORT, [IPV6]:PORT or :PORT, with a port from 1 to 65535"));
+    }
+
+    static Optional<Address> parse(String text) {
         if (text.matches(IPV6)) {
-            return new Address(Optional.of(text), Optional.empty());
+            return Optional.of(new Address(Optional.of(text), Optional.empty()));
         }
         Matcher parts = WITH_PORT.matcher(text);
-        if (parts.matches()) {
-            Optional<Integer> port = Optional.ofNullable(parts.group("port")).map(Integer::valueOf);
-            if (port.stream().allMatch(number -> number >= 1 && number <= 65_535)) {
-                return new Address(
-                        Optional.ofNullable(parts.group("v6")).or(() -> Optional.ofNullable(parts.group("name"))),
-                        port);
-            }
+        if (!parts.matches()) {
+            return Optional.empty();
         }
-        throw variables.malformed(
-                Variables.ADDR, "rank 0's HOST, HOST:PORT, [IPV6]:PORT or :PORT, with a port from 1 to 65535");
+        Optional<String> host =
+                Optional.ofNullable(parts.group("v6")).or(() -> Optional.ofNullable(parts.group("name")));
+        Optional<Integer> port = Optional.ofNullable(parts.group("port")).map(Integer::valueOf);
+        return port.stream().allMatch(number -> number >= 1 && number <= 65_535)
+                ? Optional.of(new Address(host, port))
+                : Optional.empty();
     }
 }

@@ -41,7 +41,7 @@ final class Secrets {
                 .or(() -> variables.find(Variables.SECRET_FILE).map(Secrets::readNamedFile));
     }
 
-    private static byte[] readNamedFile(String name) {
+    static byte[] readNamedFile(String name) {
         String subject = Variables.SECRET_FILE + " names " + name + ", which";
         try {
             Path file = Path.of(name);

@@ -13,6 +13,7 @@ record Variables(Map<String, String> values) {
     static final String ADDR = "NCCL4J_ADDR";
     static final String SECRET = "NCCL4J_SECRET";
     static final String SECRET_FILE = "NCCL4J_SECRET_FILE";
+    static final String STATUS = "NCCL4J_STATUS";
 
     Optional<String> find(String name) {
         return Optional.ofNullable(values.get(name)).map(String::strip).filter(value -> !value.isEmpty());

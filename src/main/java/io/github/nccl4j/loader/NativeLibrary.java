@@ -70,6 +70,11 @@ public enum NativeLibrary {
         this.search = search;
     }
 
+    /** Returns the system property that names the library's file. */
+    public String property() {
+        return search.property();
+    }
+
     /** Returns the library's symbols. The library loads at the first {@code find}, which throws if it cannot. */
     public SymbolLookup lookup() {
         return symbol -> loaded().library().find(symbol);

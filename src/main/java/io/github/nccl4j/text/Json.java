@@ -35,6 +35,11 @@ public final class Json {
         return this;
     }
 
+    public Json putNumbers(String name, List<Integer> values) {
+        member(name).append(values.stream().map(String::valueOf).collect(Collectors.joining(", ", "[", "]")));
+        return this;
+    }
+
     public Json putReal(String name, double value) {
         if (!Double.isFinite(value)) {
             return putNull(name);

@@ -13,6 +13,16 @@ public final class Text {
         return String.format(Locale.ROOT, "%,d", value);
     }
 
+    /** Returns {@code 0.4 s} or {@code 31 s}. */
+    public static String seconds(long millis) {
+        return (millis < 10_000 ? millis / 1000 + "." + millis % 1000 / 100 : number(millis / 1000)) + " s";
+    }
+
+    /** Returns others' text such that it cannot break a line or drive a terminal. */
+    public static String printable(String text) {
+        return text.replaceAll("\\p{Cc}+", " ");
+    }
+
     /** Returns {@code rank 2} or {@code ranks 1, 3}. */
     public static String ranks(List<Integer> ranks) {
         return ranks.stream()

@@ -13,6 +13,11 @@ import java.util.UUID;
 
 /** Reads what {@link Encoder} wrote. It trusts no length, and never allocates more than the input's size suggests. */
 public final class Decoder {
+    /** Reads one item of a list. */
+    public interface Item<T> {
+        T read(Decoder in) throws ProtocolException;
+    }
+
     private final ByteBuffer in;
 
     public Decoder(byte[] bytes) {
@@ -80,11 +85,16 @@ public final class Decoder {
 
     /** Reads ranks of a job of this size. */
     public List<Integer> ranks(int size) throws ProtocolException {
-        List<Integer> ranks = new ArrayList<>();
+        return list(each -> each.below(size));
+    }
+
+    /** Reads items, each of at least one byte. */
+    public <T> List<T> list(Item<T> item) throws ProtocolException {
+        List<T> items = new ArrayList<>();
         for (int left = below(in.remaining()); left > 0; left--) {
-            ranks.add(below(size));
+            items.add(item.read(this));
         }
-        return List.copyOf(ranks);
+        return List.copyOf(items);
     }
 
     public InetSocketAddress address() throws ProtocolException {

@@ -6,6 +6,7 @@ import java.io.ByteArrayOutputStream;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.BiConsumer;
 
 /** Writes the fields of a message, big-endian, for {@link Decoder} to read. */
 public final class Encoder {
@@ -51,8 +52,12 @@ public final class Encoder {
     }
 
     public Encoder ranks(List<Integer> ranks) {
-        int32(ranks.size());
-        ranks.forEach(this::int32);
+        return list(ranks, Encoder::int32);
+    }
+
+    public <T> Encoder list(List<T> items, BiConsumer<Encoder, T> write) {
+        int32(items.size());
+        items.forEach(item -> write.accept(this, item));
         return this;
     }
 

@@ -2,6 +2,7 @@ package io.github.nccl4j.wire;
 
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.text.Log;
 import java.io.IOException;
 import java.nio.channels.Channel;
 import java.nio.channels.ClosedChannelException;
@@ -124,7 +125,7 @@ public final class Loop extends StateLock implements AutoCloseable {
     }
 
     private static void log(Exception e) {
-        System.getLogger("io.github.nccl4j").log(System.Logger.Level.WARNING, "a control connection's task failed", e);
+        Log.warning("a control connection's task failed", e);
     }
 
     /** Asks the thread to close every channel and end. */

@@ -53,7 +53,7 @@ public abstract class FailureContract {
                 assertThat(error.ranks()).containsExactly(2);
                 assertThat(error)
                         .hasMessageContaining("call #1 (allReduce SUM of 1,000 FLOAT32) made no progress")
-                        .hasMessageContaining("for 1 s: rank 2 has not made this call");
+                        .hasMessageContaining("for 1 s: rank 2 has not entered");
             }
             failure(() -> ranks.get(2).run(cases.get(2).operation()), Reason.TIMEOUT);
             cases.forEach(Prepared::close);

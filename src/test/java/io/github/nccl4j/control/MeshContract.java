@@ -220,7 +220,7 @@ abstract class MeshContract {
                 .forEach(mesh -> mesh.member().accept());
         Failure failure = meshes.get(0).member().timeout("allReduce #1", 1, 11, BRIEF);
         assertThat(failure.ranks()).containsExactly(5);
-        assertThat(failure.message()).contains("rank 5 has not made this call");
+        assertThat(failure.message()).contains("rank 5 has not entered call #1; it has made no call");
     }
 
     @Test

@@ -24,6 +24,8 @@ class MessagesTest {
     private static final InetSocketAddress ADDRESS = new InetSocketAddress(InetAddress.ofLiteral("::1"), 1234);
     private static final Failure FAILURE = new Failure(Reason.MISMATCH, List.of(1, 4), "ranks disagree", null);
     private static final Progress PROGRESS = new Progress(4, 5, 6, 7);
+    private static final Vitals VITALS = new Vitals(
+            PROGRESS, 3, "node7", 99, 1 << 20, Vitals.UNKNOWN, List.of(new Entry("reduce", 5, 10, "INT8", 2, 31)));
     private static final Message.Propose PROPOSAL =
             new Message.Propose(9, new Verdict(new UUID(1, 2), List.of(0, 3), 8));
     private static final List<Message> SAMPLES = List.of(
@@ -34,8 +36,19 @@ class MessagesTest {
             new Message.Refused(2, 1L << 40, "4 ranks × 256"),
             new Message.Departed(PROGRESS),
             new Message.Closed(),
-            new Message.Ask(11),
-            new Message.Answer(12, PROGRESS),
+            new Message.Ask(11, true),
+            new Message.Answer(
+                    12,
+                    VITALS,
+                    List.of(Standing.of(2, Standing.State.DEAD), new Standing(4, Standing.State.UNKNOWN, VITALS, 9)),
+                    List.of(new Report(
+                            new UUID(5, 6),
+                            9,
+                            "ring",
+                            FAILURE,
+                            List.of(Standing.of(VITALS, Standing.State.ALIVE)),
+                            false))),
+            new Message.Beat(VITALS),
             new Message.Blocks(13, 3, List.of(new byte[] {1, 2, 3}, new byte[0])),
             new Message.Prepare(14, 15),
             new Message.Promise(16, 17, List.of(2), null),

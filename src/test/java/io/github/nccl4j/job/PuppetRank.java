@@ -20,6 +20,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
@@ -37,6 +38,7 @@ final class PuppetRank {
 
     private Communicator comm = Communicator.uninitialized();
     private Leftovers leftovers = Leftovers.fromNow();
+    private final List<Communicator> children = new ArrayList<>();
     private long lastRightCall;
 
     public static void main(String[] arguments) throws IOException {
@@ -81,6 +83,10 @@ final class PuppetRank {
             case "run" -> run(number(words[1]));
             case "last" -> lastRightCall;
             case "call" -> call(words[1], number(words[2]), DataType.valueOf(words[3]), ReduceOp.valueOf(words[4]));
+            case "split" -> {
+                children.add(comm.split(number(words[1]), 0));
+                yield "";
+            }
             case "finish" -> finish();
             case "close" -> adopt(Communicator.uninitialized());
             case "exit" -> exitDuringACall();
@@ -122,6 +128,8 @@ final class PuppetRank {
 
     /** Closes the present communicator in favour of this one, and returns its transports. */
     private List<String> adopt(Communicator next) {
+        children.forEach(Communicator::close);
+        children.clear();
         comm.close();
         comm = next;
         lastRightCall = 0;

@@ -10,6 +10,7 @@ import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.stream.Lane;
 import io.github.nccl4j.stream.Progress;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.text.Log;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -46,6 +47,8 @@ final class Sentry implements Member.Monitor {
         this.member = member;
         this.progress = new Progress(lane);
         this.timeout = timeout;
+        member.publish("nccl", handle.context().ordinal());
+        Log.debug(() -> member + " uses libnccl " + Nccl.versionText(Nccl.version()) + " on " + handle.context());
     }
 
     void note(String operation) {
@@ -125,13 +128,10 @@ final class Sentry implements Member.Monitor {
             return Failure.of(
                     Reason.ABORTED, member.rank(), operation + " failed on rank " + member.rank() + ": interrupted");
         }
-        return new Failure(
-                Reason.TIMEOUT,
-                List.of(),
-                operation + " made no progress on rank " + member.rank() + " for " + Waits.describe(timeout)
-                        + ". Every rank must make the same calls, and one thread that drives several libnccl ranks must"
-                        + " put their calls in a Group; if a rank is only slow, raise Config's timeout",
-                null);
+        return member.stall(
+                operation,
+                timeout,
+                ", and one thread that drives several libnccl ranks must put their calls in a Group");
     }
 
     @Override

@@ -1,0 +1,131 @@
+package io.github.nccl4j.cli.status;
+
+import io.github.nccl4j.control.Entry;
+import io.github.nccl4j.control.Failure;
+import io.github.nccl4j.control.Finding;
+import io.github.nccl4j.control.Inquiry;
+import io.github.nccl4j.control.Report;
+import io.github.nccl4j.control.Standing;
+import io.github.nccl4j.control.Standing.State;
+import io.github.nccl4j.control.Vitals;
+import io.github.nccl4j.text.Text;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/** The status as people read it: for each communicator a heading, what is wrong, and a row for each rank. */
+final class StatusTable {
+    private static final List<String> COLUMNS = List.of(
+            "rank",
+            "state",
+            "host",
+            "pid",
+            "calls",
+            "done",
+            "behind",
+            "last operation",
+            "entered",
+            "host memory",
+            "GPU memory");
+    private static final List<String> UNITS = List.of("KiB", "MiB", "GiB", "TiB");
+    private static final String NOTHING = "-";
+
+    private final List<String> lines = new ArrayList<>();
+
+    private StatusTable() {}
+
+    static String of(Inquiry.Outcome outcome, boolean history) {
+        StatusTable table = new StatusTable();
+        outcome.reports().forEach(report -> table.add(report, history));
+        table.lines.addAll(outcome.problems());
+        return table.lines.stream()
+                        .map(line -> Text.printable(line).stripTrailing())
+                        .collect(Collectors.joining("\n"))
+                        .stripTrailing()
+                + "\n";
+    }
+
+    private void add(Report report, boolean history) {
+        Failure failure = report.failure();
+        List<Finding> findings = report.findings();
+        lines.add("communicator " + Report.shortName(report.id()) + ": " + report.size()
+                + (report.size() == 1 ? " rank" : " ranks") + ", engine " + report.engine() + ", "
+                + (failure == null ? "running" : "failed"));
+        if (failure != null) {
+            lines.add("  " + failure.reason() + ": " + failure.message());
+        }
+        findings.forEach(finding -> lines.add("  ! " + finding.text()));
+        if (report.ranks().stream().anyMatch(each -> each.state() == State.UNKNOWN)) {
+            lines.add(
+                    report.firstHand()
+                            ? "  Only libnccl connects these ranks, so each process knows just its own. Ask on the other hosts too."
+                            : "  No rank of it was asked directly, so some are unknown. Ask a process that has one.");
+        }
+        List<List<String>> rows = new ArrayList<>(List.of(COLUMNS));
+        long lead = report.lead();
+        report.ranks().stream()
+                .filter(each -> each.state() != State.UNKNOWN || !report.firstHand())
+                .forEach(each -> rows.add(row(each, lead)));
+        align(rows);
+        if (history) {
+            report.ranks().forEach(this::addHistory);
+        }
+        lines.add("");
+    }
+
+    private static List<String> row(Standing standing, long lead) {
+        List<String> row = new ArrayList<>(List.of(
+                Integer.toString(standing.rank()), standing.state().name().toLowerCase(Locale.ROOT)));
+        standing.known()
+                .ifPresent(vitals -> row.addAll(List.of(
+                        vitals.host(),
+                        Long.toString(vitals.pid()),
+                        Long.toString(vitals.progress().calls()),
+                        vitals.completed() == Vitals.UNKNOWN ? NOTHING : Long.toString(vitals.completed()),
+                        Long.toString(lead - vitals.progress().operations()),
+                        vitals.last().map(Entry::describe).orElse(NOTHING),
+                        vitals.last().map(StatusTable::age).orElse(NOTHING),
+                        bytes(vitals.hostBytes()),
+                        bytes(vitals.deviceBytes()))));
+        while (row.size() < COLUMNS.size()) {
+            row.add(NOTHING);
+        }
+        return row;
+    }
+
+    private void align(List<List<String>> rows) {
+        int[] widths = IntStream.range(0, COLUMNS.size())
+                .map(column -> rows.stream()
+                        .mapToInt(row -> row.get(column).length())
+                        .max()
+                        .orElse(0))
+                .toArray();
+        for (List<String> row : rows) {
+            lines.add(IntStream.range(0, widths.length)
+                    .mapToObj(column -> row.get(column)
+                            + " ".repeat(widths[column] - row.get(column).length()))
+                    .collect(Collectors.joining("  ", "  ", "")));
+        }
+    }
+
+    private void addHistory(Standing standing) {
+        standing.known().ifPresent(vitals -> {
+            lines.add("  rank " + standing.rank() + ":");
+            vitals.recent().forEach(entry -> lines.add("    " + entry.describe() + ", " + age(entry)));
+        });
+    }
+
+    private static String age(Entry entry) {
+        return Text.seconds(entry.ageMillis()) + " ago";
+    }
+
+    private static String bytes(long bytes) {
+        if (bytes < 1024) {
+            return bytes == Vitals.UNKNOWN ? NOTHING : bytes + " B";
+        }
+        int power = Math.min(UNITS.size(), (Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes)) / 10);
+        return String.format(Locale.ROOT, "%.1f %s", Math.scalb((double) bytes, -10 * power), UNITS.get(power - 1));
+    }
+}

@@ -1,0 +1,167 @@
+package io.github.nccl4j.control;
+
+import io.github.nccl4j.control.Standing.State;
+import io.github.nccl4j.text.Log;
+import io.github.nccl4j.wire.Decoder;
+import io.github.nccl4j.wire.Encoder;
+import io.github.nccl4j.wire.Hello;
+import io.github.nccl4j.wire.Link;
+import io.github.nccl4j.wire.Listener;
+import io.github.nccl4j.wire.Loop;
+import io.github.nccl4j.wire.Secret;
+import java.io.IOException;
+import java.net.ProtocolException;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Answers the callers of a {@link Desk}, one at a time, on a thread that exists while any wait. A caller sends the ids of
+ * the communicators that it has already. It gets a list of reports, cut into frames, and then an empty frame.
+ */
+final class Clerk {
+    static final Hello HELLO = new Hello(new UUID(0, 0), "status", 0, 0);
+
+    private static final Duration VISIT_LIMIT = Duration.ofMinutes(5);
+
+    private record Question(Link link, Set<UUID> known) {}
+
+    private final Loop loop;
+    private final Supplier<List<Job>> jobs;
+
+    /** The first is being answered. */
+    private final Queue<Question> waiting = new ArrayDeque<>();
+
+    Clerk(Loop loop, Supplier<List<Job>> jobs) {
+        this.loop = loop;
+        this.jobs = jobs;
+    }
+
+    Listener.Gate gate(Secret secret) {
+        return new Listener.Gate() {
+            @Override
+            public @Nullable Secret secretFor(Hello hello) {
+                return hello.equals(HELLO) ? secret : null;
+            }
+
+            @Override
+            public void admitted(Hello hello, Link link) {
+                link.listen(new Visitor(link));
+                loop.after(VISIT_LIMIT, link::close);
+            }
+        };
+    }
+
+    private final class Visitor implements Link.Receiver {
+        private final Link link;
+        private boolean asked;
+
+        Visitor(Link link) {
+            this.link = link;
+        }
+
+        @Override
+        public void received(byte[] body) throws ProtocolException {
+            if (asked) {
+                throw new ProtocolException("a second question");
+            }
+            asked = true;
+            Decoder in = new Decoder(body);
+            Question question = new Question(link, Set.copyOf(in.end(in.list(Decoder::id))));
+            if (waiting.isEmpty()) {
+                Thread.ofPlatform().daemon().name("nccl4j-status-survey").start(() -> serve(question));
+            }
+            waiting.add(question);
+        }
+
+        @Override
+        public void ended(IOException why) {}
+    }
+
+    private void serve(Question first) {
+        for (Optional<Question> next = Optional.of(first); next.isPresent(); next = loop.get(this::advance)) {
+            Link link = next.orElseThrow().link();
+            try {
+                if (loop.get(link::isOpen)) {
+                    byte[] all = new Encoder()
+                            .list(reports(next.orElseThrow().known()), Reports::write)
+                            .toBytes();
+                    loop.run(() -> send(link, all));
+                }
+            } catch (RuntimeException e) {
+                Log.warning("a question of nccl4j status could not be answered", e);
+                loop.run(link::close);
+            }
+        }
+    }
+
+    private Optional<Question> advance() {
+        waiting.remove();
+        return Optional.ofNullable(waiting.peek());
+    }
+
+    private static void send(Link link, byte[] all) {
+        for (int at = 0; at < all.length; at += Link.MAX_FRAME_BYTES) {
+            link.send(Arrays.copyOfRange(all, at, Math.min(all.length, at + Link.MAX_FRAME_BYTES)));
+        }
+        link.send(new byte[0]);
+    }
+
+    /** All surveys run at once, so a silent rank costs one wait however many communicators it is in. */
+    private List<Report> reports(Set<UUID> known) {
+        Set<UUID> covered = new HashSet<>(known);
+        Map<Job, Supplier<Survey>> surveys = new LinkedHashMap<>();
+        for (Job job : jobs.get()) {
+            if (covered.add(job.id())) {
+                surveys.put(job, job.inquire());
+            }
+        }
+        List<Report> reports = new ArrayList<>();
+        Map<UUID, List<Report>> hearsay = new LinkedHashMap<>();
+        surveys.forEach((job, pending) -> {
+            Survey survey = pending.get();
+            // One that has closed meanwhile no longer hears its peers, and would call them unresponsive.
+            if (jobs.get().contains(job)) {
+                reports.add(job.report(survey));
+            }
+            survey.elsewhere().stream()
+                    .filter(account -> !covered.contains(account.id()))
+                    .forEach(account -> hearsay.computeIfAbsent(account.id(), _ -> new ArrayList<>())
+                            .add(account));
+        });
+        hearsay.values().forEach(accounts -> reports.add(pieceTogether(accounts)));
+        return reports;
+    }
+
+    private static Report pieceTogether(List<Report> accounts) {
+        Report first = accounts.getFirst();
+        Map<Integer, Standing> heard = new LinkedHashMap<>();
+        accounts.forEach(account -> account.ranks().forEach(each -> heard.put(each.rank(), each)));
+        return new Report(
+                first.id(),
+                first.size(),
+                first.engine(),
+                accounts.stream()
+                        .map(Report::failure)
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .orElse(null),
+                IntStream.range(0, first.size())
+                        .mapToObj(rank -> heard.getOrDefault(rank, Standing.of(rank, State.UNKNOWN)))
+                        .toList(),
+                false);
+    }
+}

@@ -1,0 +1,94 @@
+package io.github.nccl4j.launch;
+
+import io.github.nccl4j.text.Log;
+import io.github.nccl4j.text.Spelling;
+import io.github.nccl4j.text.Text;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+
+/** The names of all of nccl4j's own variables and properties. A test holds them to the code and to the manual. */
+public final class Settings {
+    static final List<String> VARIABLES = List.of(
+            Variables.RANK,
+            Variables.SIZE,
+            Variables.LOCAL_RANK,
+            Variables.LOCAL_SIZE,
+            Variables.ADDR,
+            Variables.SECRET,
+            Variables.SECRET_FILE,
+            Variables.STATUS,
+            "NCCL4J_HOSTID",
+            "NCCL4J_TRANSPORT",
+            "NCCL4J_NETWORK",
+            "NCCL4J_GPUDIRECT",
+            "NCCL4J_PROFILER",
+            "NCCL4J_PROFILE_DIR",
+            "NCCL4J_TUNING_FILE",
+            "NCCL4J_LIBCUDA",
+            "NCCL4J_LIBCUDART",
+            "NCCL4J_LIBNCCL",
+            "NCCL4J_LIBNVML",
+            "NCCL4J_LIBIBVERBS");
+
+    static final List<String> PROPERTIES =
+            List.of("nccl4j.libcuda", "nccl4j.libcudart", "nccl4j.libnccl", "nccl4j.libnvml", "nccl4j.libibverbs");
+
+    /** Only the repository's scripts read these, but the JVMs that they start inherit them. */
+    static final List<String> OF_SCRIPTS = List.of(
+            "NCCL4J_ROOT",
+            "NCCL4J_CACHE",
+            "NCCL4J_JAR",
+            "NCCL4J_JAVA",
+            "NCCL4J_BENCHMARKS",
+            "NCCL4J_SMOKE_TIMEOUT",
+            "NCCL4J_RDMA_TIMEOUT");
+
+    private static final AtomicBoolean WARNED = new AtomicBoolean();
+
+    private Settings() {}
+
+    /** Call before making a rank. Also throws for a bad setting that is otherwise read where nothing can throw. */
+    public static void check() {
+        warnOfUnknownNames();
+        StatusAccess.from(System.getenv());
+    }
+
+    /** Warns once in a process. */
+    public static void warnOfUnknownNames() {
+        if (!WARNED.getAndSet(true)) {
+            warnings(System.getenv().keySet(), System.getProperties().stringPropertyNames())
+                    .forEach(Log::warning);
+        }
+    }
+
+    /** Shows no values, since one may be a secret. */
+    static List<String> warnings(Collection<String> variables, Collection<String> properties) {
+        return Stream.concat(
+                        unknown(variables, "NCCL4J_", VARIABLES)
+                                .filter(name -> !OF_SCRIPTS.contains(name) && !name.startsWith("NCCL4J_TEST_"))
+                                .map(name -> warning("variable", name, VARIABLES)),
+                        unknown(properties, "nccl4j.", PROPERTIES)
+                                .filter(name -> !name.startsWith("nccl4j.test."))
+                                .map(name -> warning("property", name, PROPERTIES)))
+                .toList();
+    }
+
+    private static Stream<String> unknown(Collection<String> names, String prefix, List<String> known) {
+        return names.stream()
+                .filter(name -> name.regionMatches(true, 0, prefix, 0, prefix.length()) && !known.contains(name))
+                .sorted();
+    }
+
+    private static String warning(String kind, String name, List<String> known) {
+        String asVariable = name.replace('.', '_');
+        String nearest = VARIABLES.stream()
+                .filter(asVariable::equalsIgnoreCase)
+                .map(variable -> "the variable " + variable)
+                .findFirst()
+                .orElseGet(() -> Spelling.nearest(name, known));
+        return "nccl4j has no " + kind + " " + Text.printable(name) + ", so it has no effect; the nearest name is "
+                + nearest + ". docs/settings.md lists all settings";
+    }
+}
