@@ -87,6 +87,7 @@ final class PuppetRank {
                 children.add(comm.split(number(words[1]), 0));
                 yield "";
             }
+            case "recv" -> recv(number(words[1]));
             case "finish" -> finish();
             case "close" -> adopt(Communicator.uninitialized());
             case "exit" -> exitDuringACall();
@@ -204,6 +205,13 @@ final class PuppetRank {
                 case "allGather" -> comm.allGather(part, whole);
                 default -> comm.allGather(part, part);
             }
+        }
+        return "";
+    }
+
+    private String recv(int peer) {
+        try (Buffer data = comm.allocate(DataType.INT32, 100)) {
+            comm.recv(data, peer);
         }
         return "";
     }
