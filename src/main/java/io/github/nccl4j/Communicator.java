@@ -75,14 +75,18 @@ public final class Communicator implements AutoCloseable {
 
     /** What an initialised communicator has. */
     private record Rank(
-            Seat seat, Dispatcher dispatcher, @Nullable Device device) {
-        Rank(Seat seat) {
-            this(
-                    seat,
-                    new Dispatcher(seat),
-                    seat.backend() instanceof Backend.OnDevice gpu
-                            ? Device.get(gpu.context().ordinal())
-                            : null);
+            Seat seat, Dispatcher dispatcher, @Nullable Device device, Copies copies) {
+        static Rank of(Seat seat) {
+            Dispatcher dispatcher = new Dispatcher(seat);
+            Device device = seat.backend() instanceof Backend.OnDevice gpu
+                    ? Device.get(gpu.context().ordinal())
+                    : null;
+            return new Rank(seat, dispatcher, device, new Copies(dispatcher, device));
+        }
+
+        void close() {
+            dispatcher.close();
+            copies.close();
         }
     }
 
@@ -93,7 +97,7 @@ public final class Communicator implements AutoCloseable {
 
     Communicator(@Nullable Seat seat) {
         claimed.set(seat != null);
-        state = seat == null ? null : new Rank(seat);
+        state = seat == null ? null : Rank.of(seat);
     }
 
     /**
@@ -199,7 +203,7 @@ public final class Communicator implements AutoCloseable {
             throw new IllegalStateException("the communicator is closed or already initialised; make a new one");
         }
         try {
-            state = new Rank(IdSetup.init(ids, rank, size, device, config));
+            state = Rank.of(IdSetup.init(ids, rank, size, device, config));
         } finally {
             claimed.set(state != null);
         }
@@ -379,6 +383,27 @@ public final class Communicator implements AutoCloseable {
         dispatcher().enqueue(Kind.RECV, null, buffer, ReduceOp.SUM, peer, queue(stream));
     }
 
+    /**
+     * Returns the reduction of all ranks' values. It copies the value to the communicator's memory and back, and waits for
+     * the rank's earlier operations, so it is for a loss or a count and not for a hot path.
+     */
+    public double allReduceByCopy(double value, Reduction op) {
+        return state().copies().allReduce(this, value, op);
+    }
+
+    /** Like {@link #allReduceByCopy(double, Reduction)}, as a signed 64-bit integer. All ranks must use the same one. */
+    public long allReduceByCopy(long value, Reduction op) {
+        return state().copies().allReduce(this, value, op);
+    }
+
+    /**
+     * Returns a copy of the root's array, on every rank. The other ranks' {@code data} is ignored, and may be null. The
+     * bytes are copied through the communicator's memory: the first 1,020 in one {@link Broadcast}, then 4 MiB in each.
+     */
+    public byte[] broadcastByCopy(byte @Nullable [] data, int root) {
+        return state().copies().broadcast(this, data, root);
+    }
+
     /** Runs the operation and returns when the data is there. */
     public void run(Operation operation) {
         dispatcher().run(operation);
@@ -491,7 +516,7 @@ public final class Communicator implements AutoCloseable {
         closed = true;
         Rank known = state;
         if (known != null) {
-            known.dispatcher().close();
+            known.close();
         }
     }
 

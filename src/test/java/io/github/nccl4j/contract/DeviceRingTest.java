@@ -89,4 +89,12 @@ class DeviceRingTest {
             return Fixture.DEVICE_RING;
         }
     }
+
+    @Nested
+    class HybridCopies extends CopiesContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
 }

@@ -79,4 +79,12 @@ class HostRingTest {
             return Fixture.HOST_RING;
         }
     }
+
+    @Nested
+    class HybridCopies extends CopiesContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_RING;
+        }
+    }
 }

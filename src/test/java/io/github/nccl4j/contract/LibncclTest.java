@@ -135,4 +135,13 @@ class LibncclTest {
     @Nested
     @Order(12)
     class Safety extends LibncclSafety {}
+
+    @Nested
+    @Order(6)
+    class HybridCopies extends CopiesContract {
+        @Override
+        protected Fixture fixture() {
+            return RANKS;
+        }
+    }
 }
