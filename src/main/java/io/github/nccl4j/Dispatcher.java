@@ -5,6 +5,7 @@ import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.Kind;
+import io.github.nccl4j.engine.Probe;
 import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.engine.Validator;
@@ -44,6 +45,7 @@ final class Dispatcher {
     private final Backend backend;
     private final Validator validator;
     private final Lane lane;
+    private final Probe probe;
     private final ReentrantLock lock;
     private final Duration waitLimit;
     private final Call call = new Call();
@@ -64,6 +66,18 @@ final class Dispatcher {
         this.lock = lane.lock();
         // The engine's own deadline comes first. This one is for work that is stuck behind somebody else's.
         this.waitLimit = Duration.ofNanos(Waits.nanos(seat.config().timeout())).plus(Waits.DEFAULT_LIMIT);
+        try {
+            this.probe = new Probe(seat);
+        } catch (RuntimeException e) {
+            latch("starting the profilers", e);
+            lane.markClosed();
+            lane.release();
+            throw e;
+        }
+    }
+
+    Probe probe() {
+        return probe;
     }
 
     Backend backend() {
@@ -251,7 +265,9 @@ final class Dispatcher {
         lane.begin(queue, batch.getFirst().kind().isCollective() ? batch.size() : 0);
         try {
             batch.forEach(each -> each.useOn(queue));
+            probe.beforeLaunch(batch, queue);
             device.launch(batch, queue);
+            probe.afterLaunch(queue);
         } finally {
             queue.end();
         }
@@ -262,7 +278,9 @@ final class Dispatcher {
         lane.begin(queue, accepted.kind().isCollective() ? 1 : 0);
         try {
             accepted.useOn(queue);
+            probe.beforeLaunch(accepted, queue);
             device.launch(accepted, queue);
+            probe.afterLaunch(queue);
         } finally {
             ticket = queue.end();
         }
@@ -278,9 +296,10 @@ final class Dispatcher {
                 each.hold();
                 held.onClose(each::release);
             }
+            Runnable work = probe.queue(host, batch);
             return lane.submit(queue, () -> {
                 try {
-                    host.run(batch);
+                    work.run();
                 } catch (RuntimeException | Error e) {
                     latch(batch.getFirst().describe(), e);
                 } finally {
@@ -298,7 +317,7 @@ final class Dispatcher {
             backend.prepare(call);
             call.hold();
             try {
-                host.run(call);
+                probe.run(host, call);
             } finally {
                 call.release();
             }
@@ -405,5 +424,6 @@ final class Dispatcher {
             lock.unlock();
         }
         lane.release();
+        probe.close();
     }
 }

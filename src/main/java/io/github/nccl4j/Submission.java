@@ -98,7 +98,7 @@ final class Submission {
         try {
             calls = check(needsStreams);
             NcclGroup group = fused(calls);
-            launch = group == null ? onRing(calls) : group::launch;
+            launch = group == null ? onRing(calls) : onLibnccl(group, calls);
         } catch (RuntimeException refusal) {
             entries.forEach(entry -> entry.dispatcher().refuse(Validator.kindOf(entry.operation()), refusal));
             throw refusal;
@@ -110,6 +110,17 @@ final class Submission {
             throw failAll(e);
         }
         return calls;
+    }
+
+    /** libnccl has a rank's streams wait for each other and for the whole group, so any of them can time it. */
+    private Runnable onLibnccl(NcclGroup group, List<Checked> calls) {
+        Map<Dispatcher, CudaQueue> timed = new LinkedHashMap<>();
+        calls.forEach(each -> timed.putIfAbsent(each.dispatcher(), (CudaQueue) each.queue()));
+        timed.keySet().removeIf(dispatcher -> !dispatcher.probe().isOn());
+        return () -> group.launch(
+                () -> timed.forEach((dispatcher, queue) ->
+                        dispatcher.probe().beforeLaunch(partOf(dispatcher, calls, Checked::call), queue)),
+                () -> timed.forEach((dispatcher, queue) -> dispatcher.probe().afterLaunch(queue)));
     }
 
     private Runnable onRing(List<Checked> calls) {

@@ -1,11 +1,6 @@
 package io.github.nccl4j.stream;
 
-import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
-
-import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.sync.Shared;
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.time.Duration;
@@ -84,14 +79,8 @@ final class CudaMarker extends Marker {
             throw new IllegalArgumentException(
                     "an event from " + queue + " cannot be timed against one from " + start.queue);
         }
-        return earlier.with(from -> with(to -> {
-            try (Arena arena = Arena.ofConfined()) {
-                MemorySegment millis = arena.allocate(JAVA_FLOAT);
-                to.context()
-                        .run("cuEventElapsedTime", () -> CudaH.cuEventElapsedTime(millis, from.handle(), to.handle()));
-                return Duration.ofNanos(Math.round(millis.get(JAVA_FLOAT, 0) * 1e6));
-            }
-        }));
+        return earlier.with(
+                from -> with(to -> Duration.ofNanos(to.nanosSince(from).orElseThrow())));
     }
 
     @Override

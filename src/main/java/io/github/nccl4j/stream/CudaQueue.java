@@ -150,6 +150,16 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         return enqueued + 1;
     }
 
+    /** Returns whether this piece of work is only being recorded. */
+    public boolean isCapturing() {
+        return capture != null;
+    }
+
+    /** Returns whether this piece of work comes straight after that ticket's, which is not known to have ended. */
+    public boolean followsPending(long ticket) {
+        return ticket == enqueued && !shared && !drain.isKnownEnded(ticket);
+    }
+
     /** Notes that this piece of work has been enqueued, and will write to the {@link #endWord}. */
     public void willAnnounceEnd() {
         if (capture == null) {

@@ -47,7 +47,8 @@ public final class NcclGroup {
         }
     }
 
-    public void launch() {
+    /** {@code before} and {@code after} run while a piece of work is begun on each queue. */
+    public void launch(Runnable before, Runnable after) {
         List<Batch.Entry> entries = items.stream()
                 .map(item -> new Batch.Entry(
                         item.backend().comm().lane(),
@@ -61,7 +62,9 @@ public final class NcclGroup {
                 NcclBackend.useResources(item.call(), item.queue());
                 warm &= item.backend().warmth.touch(item.call());
             }
+            before.run();
             submit(warm, NcclH::ncclGroupEnd);
+            after.run();
         });
     }
 

@@ -4,6 +4,7 @@ import io.github.nccl4j.control.Failure;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.profile.StepLog;
 import io.github.nccl4j.spi.NetTransport.State;
 import io.github.nccl4j.sync.Waits;
 import java.io.IOException;
@@ -91,7 +92,7 @@ public final class Proxy implements AutoCloseable {
             proxy = new Proxy(member, edges, timeout, wakeExecutor);
             for (NetEdge edge : edges) {
                 opening = edge;
-                proxy.relays.add(new Relay(edge, edge.from() == member.rank()));
+                proxy.relays.add(new Relay(edge, edge.from() == member.rank(), StepLog.of(member)));
                 proxy.sleeper.watch(proxy.relays.getLast());
             }
             proxy.thread.start();

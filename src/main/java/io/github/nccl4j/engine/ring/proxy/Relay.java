@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.engine.ring.FifoLayout;
 import io.github.nccl4j.memory.Allocation;
+import io.github.nccl4j.profile.StepLog;
 import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.spi.NetTransport.State;
 import java.io.IOException;
@@ -24,9 +25,10 @@ final class Relay {
     private final MemorySegment[] ours;
     private final long[] offered;
     private final long[] published;
+    private final StepTimer timer;
     private boolean finishing;
 
-    Relay(NetEdge edge, boolean sender) throws IOException {
+    Relay(NetEdge edge, boolean sender, StepLog log) throws IOException {
         int channels = edge.geometry().channels();
         FifoLayout layout = new FifoLayout(edge.geometry());
         MemorySegment[] tails = new MemorySegment[channels];
@@ -42,7 +44,9 @@ final class Relay {
         this.offered = new long[channels];
         this.published = new long[channels];
         edge.socket().configureBlocking(false);
-        this.connection = edge.transport().open(edge.socket(), new FifoEndpoint(edge, sender));
+        FifoEndpoint endpoint = new FifoEndpoint(edge, sender);
+        this.timer = new StepTimer(endpoint, sender ? edge.to() : edge.from(), log);
+        this.connection = edge.transport().open(edge.socket(), endpoint);
         edge.link().retain();
         Allocation deviceSlots = edge.deviceSlots();
         if (deviceSlots != null) {
@@ -71,13 +75,18 @@ final class Relay {
     boolean advance(boolean finish) throws IOException {
         if (state() == State.ENDED) {
             requireNothingOwed();
+            for (int channel = 0; channel < offered.length; channel++) {
+                timer.executorReached(channel, executorSteps(channel));
+            }
             finishing = finish;
             return false;
         }
         boolean moved = false;
         for (int channel = 0; channel < offered.length && !finishing; channel++) {
-            long steps = executorSteps(channel) + (sender ? 0 : edge.geometry().slotCount());
+            long done = executorSteps(channel);
+            long steps = done + (sender ? 0 : edge.geometry().slotCount());
             if (steps != offered[channel]) {
+                timer.executorReached(channel, done);
                 offered[channel] = steps;
                 connection.offer(channel, steps);
                 moved = true;
@@ -107,6 +116,7 @@ final class Relay {
                             + published[channel] + " and with " + offered[channel] + " offered");
                 }
                 published[channel] = steps;
+                timer.transportReached(channel, steps);
                 // Partner: the executor's acquire, in FifoEnd.isReady() or the kernel's planner.
                 COUNTER.setRelease(ours[channel], 0L, steps);
                 news = true;

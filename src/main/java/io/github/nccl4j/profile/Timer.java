@@ -1,0 +1,31 @@
+package io.github.nccl4j.profile;
+
+import io.github.nccl4j.stream.CudaQueue;
+
+/**
+ * Finds out when launches start and end. Each has a slot, which is not used again before {@link #duration} has answered.
+ * The collector asks about launches in their order, and about each one's start first. Times are {@link System#nanoTime}'s.
+ */
+interface Timer {
+    long NOT_YET = Long.MIN_VALUE;
+
+    /** Returns the number of slots, a power of two. */
+    int slots();
+
+    /** Returns when the launch started, or {@link #NOT_YET}. It had not at {@code notBefore}. */
+    long start(int slot, long enqueued, long notBefore);
+
+    /** Returns how many nanoseconds the launch took, or {@link #NOT_YET}. It had not ended at {@code notBefore}. */
+    long duration(int slot, long notBefore);
+
+    /** No call follows. Launches may still be running. */
+    default void close() {}
+
+    /** Its methods are for the thread that launches, on a queue that has begun a piece of work and is not capturing. */
+    interface OnDevice extends Timer {
+        /** Returns where the kernel should write its stamps, or 0. */
+        long before(int slot, CudaQueue queue, long now);
+
+        default void after(int slot, CudaQueue queue) {}
+    }
+}
