@@ -52,8 +52,7 @@ public interface Profiler extends Plugin {
     /**
      * One rank of one communicator.
      *
-     * @param communicator a name of letters and digits that its ranks share, unless libnccl alone connects them across
-     *     processes
+     * @param communicator a name of letters and digits, which its ranks share unless libnccl alone connects them
      * @param gpu the device's ordinal, or nothing for host memory
      * @param directory where the user wants files; it may not exist yet
      */
