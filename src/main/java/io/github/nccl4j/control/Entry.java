@@ -14,6 +14,10 @@ public record Entry(String operation, long number, long count, String type, int 
     private static final Set<String> ROOTED = Set.of("broadcast", "reduce", "gather", "scatter");
     private static final Set<String> INBOUND = Set.of("recv", "waitSignal");
 
+    public boolean hasData() {
+        return !type.isEmpty() && !operation.equals("barrier");
+    }
+
     public boolean hasRoot() {
         return ROOTED.contains(operation);
     }
@@ -32,7 +36,7 @@ public record Entry(String operation, long number, long count, String type, int 
 
     /** Returns the name with what all ranks must agree on, as in {@code broadcast #7 (1,024 INT32, root 0)}. */
     public String describe() {
-        return type.isEmpty()
+        return !hasData()
                 ? name()
                 : name() + " (" + Text.number(count) + " " + type + (hasRoot() ? ", root " + peerOrRoot : "") + ")";
     }

@@ -3,10 +3,11 @@ package io.github.nccl4j.launch;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Spelling;
 import io.github.nccl4j.text.Text;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Stream;
 
 /** The names of all of nccl4j's own variables and properties. A test holds them to the code and to the manual. */
 public final class Settings {
@@ -63,22 +64,26 @@ public final class Settings {
         }
     }
 
-    /** Shows no values, since one may be a secret. */
+    /** Shows no values, since one may be a secret. Plain loops, as linking lambdas would add to every start. */
     static List<String> warnings(Collection<String> variables, Collection<String> properties) {
-        return Stream.concat(
-                        unknown(variables, "NCCL4J_", VARIABLES)
-                                .filter(name -> !OF_SCRIPTS.contains(name) && !name.startsWith("NCCL4J_TEST_"))
-                                .map(name -> warning("variable", name, VARIABLES)),
-                        unknown(properties, "nccl4j.", PROPERTIES)
-                                .filter(name -> !name.startsWith("nccl4j.test."))
-                                .map(name -> warning("property", name, PROPERTIES)))
-                .toList();
+        List<String> warnings = new ArrayList<>();
+        for (String name : new TreeSet<>(variables)) {
+            if (isUnknown(name, "NCCL4J_", VARIABLES)
+                    && !OF_SCRIPTS.contains(name)
+                    && !name.startsWith("NCCL4J_TEST_")) {
+                warnings.add(warning("variable", name, VARIABLES));
+            }
+        }
+        for (String name : new TreeSet<>(properties)) {
+            if (isUnknown(name, "nccl4j.", PROPERTIES) && !name.startsWith("nccl4j.test.")) {
+                warnings.add(warning("property", name, PROPERTIES));
+            }
+        }
+        return warnings;
     }
 
-    private static Stream<String> unknown(Collection<String> names, String prefix, List<String> known) {
-        return names.stream()
-                .filter(name -> name.regionMatches(true, 0, prefix, 0, prefix.length()) && !known.contains(name))
-                .sorted();
+    private static boolean isUnknown(String name, String prefix, List<String> known) {
+        return name.regionMatches(true, 0, prefix, 0, prefix.length()) && !known.contains(name);
     }
 
     private static String warning(String kind, String name, List<String> known) {

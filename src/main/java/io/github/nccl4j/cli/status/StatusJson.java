@@ -88,7 +88,7 @@ final class StatusJson {
         if (entry.number() > 0) {
             json.put("number", entry.number());
         }
-        if (!entry.type().isEmpty()) {
+        if (entry.hasData()) {
             json.put("count", entry.count()).put("type", entry.type());
         }
         if (entry.hasRoot() || entry.hasPeer()) {
