@@ -40,6 +40,9 @@ public final class Reclaimer {
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final Queue<Conditional> conditionals = new ConcurrentLinkedQueue<>();
 
+    /** Whether tasks are being run. */
+    private volatile boolean idle;
+
     Reclaimer() {}
 
     public void add(Activity activity) {
@@ -79,15 +82,16 @@ public final class Reclaimer {
                 }
             }
         });
+        BooleanSupplier begun = () -> {
+            reclaim();
+            return taken.get();
+        };
         try {
-            Waits.until(
-                    () -> {
-                        reclaim();
-                        return taken.get();
-                    },
-                    waitingFor,
-                    limit,
-                    Waits.HOST_SPIN_NANOS);
+            // The limit is on the device's work. Tasks ahead of this one, such as a compilation, may take seconds more.
+            while (!taken.get()) {
+                Waits.until(() -> begun.getAsBoolean() || idle, waitingFor, limit, Waits.HOST_SPIN_NANOS);
+                Waits.until(() -> taken.get() || !idle, waitingFor, Waits.DEFAULT_LIMIT, 0);
+            }
         } catch (WaitException e) {
             if (taken.compareAndSet(false, true)) {
                 throw e;
@@ -137,11 +141,13 @@ public final class Reclaimer {
                 }
                 held++;
             }
+            idle = true;
             for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
                 task.run();
             }
             return true;
         } finally {
+            idle = false;
             activities.subList(0, held).forEach(Activity::resume);
         }
     }

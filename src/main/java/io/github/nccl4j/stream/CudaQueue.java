@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * destroy the stream at any time, so each enqueue records an event, and other threads look only at that.
  */
 public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
-    private static final int RESERVED_STREAMS = 256;
+    private static final int RESERVED_STREAMS = 128;
 
     private static final AtomicLong IDS = new AtomicLong();
 

@@ -37,7 +37,7 @@ record EndWord(MemorySegment memory) {
     }
 
     long read() {
-        // Partner: the fence in announceEnd(), in ring.cuh, or the one that cuStreamWriteValue64 makes.
+        // Partner: the fence in announceEnd(), in block.cuh, or the one that cuStreamWriteValue64 makes.
         return (long) WORD.getAcquire(memory, 0L);
     }
 }
