@@ -33,6 +33,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private final boolean owned;
     private final Captures captures;
     private final Drain drain;
+    private final Turnstile turnstile = new Turnstile();
     private final Consumer<BooleanSupplier> awaitRoom = this::awaitRoom;
 
     private volatile boolean shared;
@@ -119,6 +120,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             requireOpen();
             if (refreshCapture() == null) {
                 drain.throttle(enqueued, awaitRoom);
+                turnstile.enter();
             }
         } catch (RuntimeException | Error e) {
             lock.unlock();
@@ -175,6 +177,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             }
             return enqueued;
         } finally {
+            turnstile.leave();
             lock.unlock();
         }
     }
