@@ -18,4 +18,5 @@ module io.github.nccl4j {
 
     uses io.github.nccl4j.spi.NetTransport;
     uses io.github.nccl4j.spi.Profiler;
+    uses io.github.nccl4j.spi.Tuner;
 }

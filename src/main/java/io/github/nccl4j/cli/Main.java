@@ -9,6 +9,7 @@ import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.cli.doctor.Doctor;
 import io.github.nccl4j.cli.run.Run;
 import io.github.nccl4j.cli.status.Status;
+import io.github.nccl4j.cli.tune.Tune;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.text.Text;
@@ -21,8 +22,8 @@ import java.util.stream.Collectors;
  * except that {@code run} passes on a failed rank's.
  */
 public final class Main {
-    private static final List<Command> COMMANDS =
-            List.of(Bench.COMMAND, Doctor.COMMAND, Run.command(Main.class, Main::isCommand), Status.COMMAND);
+    private static final List<Command> COMMANDS = List.of(
+            Bench.COMMAND, Doctor.COMMAND, Run.command(Main.class, Main::isCommand), Status.COMMAND, Tune.COMMAND);
 
     private Main() {}
 

@@ -133,6 +133,17 @@ public final class Config {
                 : Path.of(variable("NCCL4J_PROFILE_DIR").orElse("nccl4j-profile"));
     }
 
+    /** Returns the name of the tuner that was set. */
+    public Optional<String> tuner() {
+        return Optional.ofNullable(values.tuner);
+    }
+
+    /** Returns the table that was set, or else {@code NCCL4J_TUNING_FILE}. */
+    public Optional<Path> tuningFile() {
+        return Optional.ofNullable(values.tuningFile)
+                .or(() -> variable("NCCL4J_TUNING_FILE").map(Path::of));
+    }
+
     private static Optional<String> variable(String name) {
         return Optional.ofNullable(System.getenv(name)).map(String::strip).filter(text -> !text.isEmpty());
     }
@@ -153,6 +164,8 @@ public final class Config {
         private @Nullable Boolean gpuDirect;
         private @Nullable List<String> profilers;
         private @Nullable Path profileDirectory;
+        private @Nullable String tuner;
+        private @Nullable Path tuningFile;
         private final List<Plugin> plugins = new ArrayList<>();
         private final Map<String, Object> fields = new LinkedHashMap<>();
 
@@ -222,7 +235,7 @@ public final class Config {
             return this;
         }
 
-        /** Adds an object of your own that implements a plugin's interface, such as {@code Profiler}. */
+        /** Adds an object of your own that implements a plugin's interface, such as {@code Profiler} or {@code Tuner}. */
         public Builder plugin(Plugin plugin) {
             plugins.add(Objects.requireNonNull(plugin, "plugin"));
             return this;
@@ -241,6 +254,18 @@ public final class Config {
         /** Sets where profilers write their files. It is made if need be. */
         public Builder profileDirectory(Path directory) {
             this.profileDirectory = Objects.requireNonNull(directory, "directory");
+            return this;
+        }
+
+        /** Names a {@code Tuner} that a jar provides, for the ring engine. One that {@link #plugin} added comes first. */
+        public Builder tuner(String name) {
+            this.tuner = Objects.requireNonNull(name, "name");
+            return this;
+        }
+
+        /** Names a table from {@code nccl4j tune}, which the ring engine follows if it is given no other tuner. */
+        public Builder tuningFile(Path file) {
+            this.tuningFile = Objects.requireNonNull(file, "file");
             return this;
         }
 
@@ -376,6 +401,8 @@ public final class Config {
             copy.gpuDirect = gpuDirect;
             copy.profilers = profilers;
             copy.profileDirectory = profileDirectory;
+            copy.tuner = tuner;
+            copy.tuningFile = tuningFile;
             copy.plugins.addAll(plugins);
             copy.fields.putAll(fields);
             return copy;

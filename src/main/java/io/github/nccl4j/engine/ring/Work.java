@@ -1,6 +1,7 @@
 package io.github.nccl4j.engine.ring;
 
 import io.github.nccl4j.engine.Kind;
+import io.github.nccl4j.spi.Tuner.Choice;
 
 /**
  * An operation lowered to segments, phases and slices: the sizes in {@code Nccl4jWork}, which explains them. It is
@@ -39,6 +40,11 @@ public final class Work {
 
     /** Lowers an operation whose smaller buffer has this size, for a rank that is so many hops after the root, if any. */
     public Work lower(Kind kind, long bytes, int fromRoot) {
+        return lower(kind, bytes, fromRoot, Choice.DEFAULT);
+    }
+
+    /** The same with a tuner's choice, which is within the geometry. */
+    public Work lower(Kind kind, long bytes, int fromRoot, Choice choice) {
         this.kind = kind;
         onlyPhase = switch (kind) {
             case BROADCAST -> ranks - 1 + fromRoot;
@@ -49,29 +55,35 @@ public final class Work {
         totalBytes = kind == Kind.ALL_REDUCE ? bytes : bytes * ranks;
 
         long span = Math.max(segmentBytes, 1);
+        boolean chosen = choice.channels() > 0;
+        int mostChannels = chosen ? choice.channels() : geometry.channels();
+        int mostSlice = choice.sliceBytes() > 0 ? choice.sliceBytes() : geometry.slotBytes();
         // Flags double the bytes, and one slot's twin holds every hop of a slice.
         int hops = lastPhase() - firstPhase();
-        int most =
-                hops == 0 ? 0 : Math.min(geometry.lowLatencyBytes(), geometry.slotBytes() / (2 * hops)) & -LINE_BYTES;
-        lowLatency = span <= (long) most * geometry.channels();
+        int twin = hops == 0 ? 0 : Math.min(geometry.lowLatencyBytes(), geometry.slotBytes() / (2 * hops));
+        int most = Math.min(twin, mostSlice) & -LINE_BYTES;
+        lowLatency = span <= (long) most * mostChannels;
         if (lowLatency) {
-            sliceBytes = (int) Math.min(
-                    toLine(Math.max(Math.ceilDiv(span, geometry.channels()), Math.min(span, SPREAD_BYTES))), most);
+            long least = chosen ? 1 : Math.min(span, SPREAD_BYTES);
+            sliceBytes = (int) Math.min(toLine(Math.max(Math.ceilDiv(span, mostChannels), least)), most);
             slicesPerChunk = 1;
         } else {
-            slice(span);
+            slice(
+                    span,
+                    chosen ? mostChannels : Math.clamp(span / geometry.minSliceBytes(), 1, mostChannels),
+                    mostSlice);
         }
-        channels = (int) Math.min(Math.ceilDiv(span, (long) sliceBytes * slicesPerChunk), geometry.channels());
+        channels = (int) Math.min(Math.ceilDiv(span, (long) sliceBytes * slicesPerChunk), mostChannels);
         return this;
     }
 
     /** Spreads a segment over the channels, then cuts each channel's share into equal slices that fit a slot. */
-    private void slice(long span) {
-        long share = Math.ceilDiv(span, Math.clamp(span / geometry.minSliceBytes(), 1, geometry.channels()));
-        long slices = Math.ceilDiv(share, geometry.slotBytes());
+    private void slice(long span, int spread, int mostSlice) {
+        long share = Math.ceilDiv(span, spread);
+        long slices = Math.ceilDiv(share, mostSlice);
         slicesPerChunk = (int) Math.min(slices, geometry.slicesPerChunk());
         long evenSlices = Math.ceilDiv(slices, slicesPerChunk) * slicesPerChunk;
-        sliceBytes = (int) Math.min(toLine(Math.ceilDiv(share, evenSlices)), geometry.slotBytes());
+        sliceBytes = (int) Math.min(toLine(Math.ceilDiv(share, evenSlices)), mostSlice);
     }
 
     public static long segmentOfAllReduce(long bytes, int ranks) {

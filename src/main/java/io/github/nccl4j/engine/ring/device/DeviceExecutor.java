@@ -5,6 +5,7 @@ import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.ring.Advice;
 import io.github.nccl4j.engine.ring.Batches;
 import io.github.nccl4j.engine.ring.Transfers;
 import io.github.nccl4j.engine.ring.Work;
@@ -36,12 +37,13 @@ final class DeviceExecutor implements Backend.OnDevice {
             Kernels kernels,
             DeviceOptions options,
             Fabric fabric,
+            Advice advice,
             Status status,
             List<Shared> held) {
         this.context = rank.context();
         this.kernels = kernels;
         this.fabric = fabric;
-        this.ring = new RingLaunch(rank, fabric, options.threads());
+        this.ring = new RingLaunch(rank, fabric, options.workerThreads(), advice);
         this.exchange = new ExchangeLaunch(rank, fabric, options, kernels.exchange());
         this.transfers = new Transfers(fabric.mesh().rank(), fabric.mesh().size());
         this.status = status;

@@ -5,6 +5,7 @@ import io.github.nccl4j.control.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.engine.Backend;
+import io.github.nccl4j.engine.ring.Advice;
 import io.github.nccl4j.engine.ring.Geometry;
 import io.github.nccl4j.engine.ring.device.BlockBudget.Reservation;
 import io.github.nccl4j.engine.ring.transport.Fabric;
@@ -21,6 +22,7 @@ import io.github.nccl4j.topology.Topology;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.IntToLongFunction;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** Makes a rank's executor for a GPU. The lowest of a process's ranks on the GPU reserves blocks for them all. */
@@ -35,7 +37,9 @@ public final class DeviceStation implements Station {
     private final int reserver;
     private final Geometry geometry;
     private final long token;
+    private final Supplier<Advice> advice;
 
+    /** {@code advice} is asked at the start, when the ring has been planned. */
     public DeviceStation(
             Context context,
             int rank,
@@ -43,11 +47,13 @@ public final class DeviceStation implements Station {
             DeviceOptions options,
             int maxChannels,
             Duration timeout,
+            Supplier<Advice> advice,
             Scope scope) {
         int size = topology.sites().size();
         this.context = context;
         this.options = options;
         this.timeout = timeout;
+        this.advice = advice;
         this.kernels = new Kernels(context, Math.min(context.architecture(), options.maxArchitecture()), size, timeout);
         List<Integer> sharing = IntStream.range(0, size)
                 .filter(other -> topology.route(rank, other).kind() == LinkKind.SAME_GPU)
@@ -106,6 +112,6 @@ public final class DeviceStation implements Station {
         blocks.shrinkTo(fabric.geometry().channels());
         Status status = new Status(memory.segment(), member, timeout);
         member.attach(status);
-        return new DeviceExecutor(rank, kernels, options, fabric, status, held);
+        return new DeviceExecutor(rank, kernels, options, fabric, advice.get(), status, held);
     }
 }

@@ -4,12 +4,14 @@ import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.abi.Nccl4jLaunch;
 import io.github.nccl4j.bindings.abi.Nccl4jWork;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.ring.Advice;
 import io.github.nccl4j.engine.ring.Floats;
 import io.github.nccl4j.engine.ring.Headers;
 import io.github.nccl4j.engine.ring.Work;
 import io.github.nccl4j.engine.ring.transport.Fabric;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.stream.CudaQueue;
 import java.lang.foreign.MemorySegment;
 
@@ -17,17 +19,21 @@ import java.lang.foreign.MemorySegment;
 final class RingLaunch {
     private final Launcher launcher;
     private final Fabric fabric;
-    private final int threads;
+    private final int workerThreads;
+    private final Advice advice;
     private final Work work;
     private final MemorySegment[] items = new MemorySegment[AbiH.NCCL4J_MAX_WORK()];
     private int count;
     private int nextChannel;
     private int blocks;
+    private int workers;
+    private long choices;
 
-    RingLaunch(Launcher.Rank rank, Fabric fabric, int threads) {
+    RingLaunch(Launcher.Rank rank, Fabric fabric, int workerThreads, Advice advice) {
         this.launcher = new Launcher(rank, Nccl4jLaunch.sizeof());
         this.fabric = fabric;
-        this.threads = threads;
+        this.workerThreads = workerThreads;
+        this.advice = advice;
         this.work = new Work(fabric.ring().size(), fabric.geometry());
         MemorySegment launch = launcher.argument();
         Nccl4jLaunch.ring(launch, rank.state().ringOrder());
@@ -44,20 +50,29 @@ final class RingLaunch {
         count = 0;
         nextChannel = 0;
         blocks = 0;
+        workers = 0;
+        choices = 0;
     }
 
-    /** Gives the call the next free channels, so that the operations of one launch run side by side. */
+    /**
+     * Gives the call the next free channels, so that the operations of one launch run side by side. Its blocks are as
+     * large as any of them asks for.
+     */
     void add(Call call) {
+        Choice choice = advice.choose(call.kind(), call.bytes());
+        workers = Math.max(workers, choice.threads() > 0 ? choice.threads() : workerThreads);
+        choices = Headers.digest(choices, choice);
         work.lower(
                 call.kind(),
                 call.bytes(),
-                fabric.ring().fromRoot(call, fabric.mesh().rank()));
+                fabric.ring().fromRoot(call, fabric.mesh().rank()),
+                choice);
         int firstChannel = nextChannel + work.channels() <= fabric.geometry().channels() ? nextChannel : 0;
         nextChannel = firstChannel + work.channels();
         blocks = Math.max(blocks, nextChannel);
 
         MemorySegment item = items[count++];
-        Headers.write(item, Nccl4jWork.header$offset(), call);
+        Headers.write(item, Nccl4jWork.header$offset(), call, choice);
         Nccl4jWork.input(item, call.sendPointer().address());
         Nccl4jWork.output(item, call.recvPointer().address());
         Nccl4jWork.inputStride(item, work.inputStride());
@@ -78,6 +93,11 @@ final class RingLaunch {
     }
 
     void launch(MemorySegment function, long stamps, CudaQueue queue) {
+        if (count > 1 && choices != 0) {
+            // Ranks that differ on a later call could put it on different blocks, which would wait and never compare.
+            Headers.addChoicesOfGroup(items[0], Nccl4jWork.header$offset(), choices);
+        }
+        int threads = workers + AbiH.NCCL4J_CONTROL_THREADS();
         Nccl4jLaunch.workCount(launcher.argument(), count);
         launcher.launch(
                 function, blocks, threads, Nccl4jLaunch.work$offset() + count * Nccl4jWork.sizeof(), stamps, queue);

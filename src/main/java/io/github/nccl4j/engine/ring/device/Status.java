@@ -54,9 +54,10 @@ final class Status implements Member.Monitor {
         int peer = Nccl4jStatus.peer(memory);
         if (fault == AbiH.NCCL4J_FAULT_MISMATCH()) {
             return member.mismatch(
-                    operation,
+                    operation + Headers.tuning(memory, Nccl4jStatus.ours$offset()),
                     peer,
-                    Headers.read(memory, Nccl4jStatus.theirs$offset()).describe());
+                    Headers.read(memory, Nccl4jStatus.theirs$offset()).describe()
+                            + Headers.tuning(memory, Nccl4jStatus.theirs$offset()));
         }
         if (fault == AbiH.NCCL4J_FAULT_OVERLAP()) {
             return Failure.of(

@@ -8,6 +8,7 @@ import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.ring.FifoLayout;
 import io.github.nccl4j.engine.ring.Headers;
 import io.github.nccl4j.engine.ring.Link;
+import io.github.nccl4j.spi.Tuner.Choice;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 
@@ -91,19 +92,28 @@ final class FifoEnd implements Waiter.Awaited {
 
     /** Fills in the current slot's info. {@code first} marks an operation's first step on this end. */
     void label(Call call, boolean first, int bytes) {
+        label(call, Choice.DEFAULT, first, bytes);
+    }
+
+    void label(Call call, Choice choice, boolean first, int bytes) {
         if (first) {
-            Headers.write(infos, infoOffset() + HEADER, call);
+            Headers.write(infos, infoOffset() + HEADER, call, choice);
         }
         infos.set(JAVA_LONG, infoOffset() + BYTES, bytes);
     }
 
     /** Fails the job unless the current slot begins the same operation. */
     void checkHeader(Call call, Member member) {
-        if (!Headers.matches(infos, infoOffset() + HEADER, call)) {
+        checkHeader(call, Choice.DEFAULT, member);
+    }
+
+    void checkHeader(Call call, Choice choice, Member member) {
+        long at = infoOffset() + HEADER;
+        if (!Headers.matches(infos, at, call, choice)) {
             throw member.fail(member.mismatch(
-                    call.describe(),
+                    call.describe() + Headers.tuning(choice),
                     peer,
-                    Headers.read(infos, infoOffset() + HEADER).describe()));
+                    Headers.read(infos, at).describe() + Headers.tuning(infos, at)));
         }
     }
 }

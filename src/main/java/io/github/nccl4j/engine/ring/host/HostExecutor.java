@@ -3,6 +3,7 @@ package io.github.nccl4j.engine.ring.host;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.ring.Advice;
 import io.github.nccl4j.engine.ring.Batches;
 import io.github.nccl4j.engine.ring.Transfers;
 import io.github.nccl4j.engine.ring.Work;
@@ -20,10 +21,10 @@ final class HostExecutor implements Backend.OnHost {
     private final Transfers transfers;
     private final Fusion fusion;
 
-    HostExecutor(Fabric fabric, Map<Integer, Doorbell> doorbells, Waiter waiter) {
+    HostExecutor(Fabric fabric, Map<Integer, Doorbell> doorbells, Waiter waiter, Advice advice) {
         this.fabric = fabric;
         this.member = fabric.mesh().member();
-        this.ring = new HostRing(fabric, doorbells, waiter);
+        this.ring = new HostRing(fabric, doorbells, waiter, advice);
         this.exchange = new HostExchange(member, fabric.pairs(), doorbells, waiter);
         this.transfers = new Transfers(member.rank(), member.size());
         this.fusion = new Fusion(member.size());

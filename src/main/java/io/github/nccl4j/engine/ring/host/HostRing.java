@@ -3,12 +3,14 @@ package io.github.nccl4j.engine.ring.host;
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.Kind;
+import io.github.nccl4j.engine.ring.Advice;
 import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.RingSchedule;
 import io.github.nccl4j.engine.ring.Work;
 import io.github.nccl4j.engine.ring.transport.Fabric;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.spi.Tuner.Choice;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
 import java.util.List;
@@ -28,14 +30,16 @@ final class HostRing {
     private final RingSchedule step;
     private final List<Channel> channels;
     private final Waiter waiter;
+    private final Advice advice;
     private final int swapBytes;
     private final Map<DataType, Reducer> reducers = new EnumMap<>(DataType.class);
 
-    // The memory of the operation that is running.
+    // Of the operation that is running.
+    private Choice choice = Choice.DEFAULT;
     private MemorySegment input = MemorySegment.NULL;
     private MemorySegment output = MemorySegment.NULL;
 
-    HostRing(Fabric fabric, Map<Integer, Doorbell> doorbells, Waiter waiter) {
+    HostRing(Fabric fabric, Map<Integer, Doorbell> doorbells, Waiter waiter, Advice advice) {
         this.member = fabric.mesh().member();
         this.ring = fabric.ring();
         this.work = new Work(member.size(), fabric.geometry());
@@ -44,6 +48,7 @@ final class HostRing {
                 .mapToObj(channel -> Channel.of(fabric.ends(), channel, doorbells))
                 .toList();
         this.waiter = waiter;
+        this.advice = advice;
         this.swapBytes = Math.min(
                 fabric.ends().proxy() == null ? SWAP_BYTES : NETWORK_SWAP_BYTES,
                 fabric.geometry().slotBytes());
@@ -51,10 +56,11 @@ final class HostRing {
 
     /** Runs the call on this memory, of which one rank's part has so many bytes. */
     void run(Call call, MemorySegment from, MemorySegment to, long bytes) {
+        choice = advice.choose(call.kind(), bytes);
         input = from;
         output = to;
         try {
-            if (call.kind() == Kind.ALL_REDUCE && work.ranks() == 2 && bytes <= swapBytes) {
+            if (call.kind() == Kind.ALL_REDUCE && work.ranks() == 2 && bytes <= swapBytes && isOneSlice(bytes)) {
                 swap(
                         call,
                         (int) bytes,
@@ -62,7 +68,7 @@ final class HostRing {
                         channels.getFirst().recv());
                 return;
             }
-            work.lower(call.kind(), bytes, ring.fromRoot(call, member.rank()));
+            work.lower(call.kind(), bytes, ring.fromRoot(call, member.rank()), choice);
             for (int channel = 0; channel < work.channels(); channel++) {
                 step.start(channel);
                 runChannel(
@@ -74,6 +80,10 @@ final class HostRing {
             input = MemorySegment.NULL;
             output = MemorySegment.NULL;
         }
+    }
+
+    private boolean isOneSlice(long bytes) {
+        return choice.channels() <= 1 && (choice.sliceBytes() == 0 || bytes <= choice.sliceBytes());
     }
 
     /** Compares a collective that does not go round with the previous rank's, which may be in one that does. */
@@ -98,7 +108,7 @@ final class HostRing {
         boolean average = call.op() == ReduceOp.AVG;
         boolean scaled = average && call.type().isFloatingPoint();
         waiter.await(send, call);
-        send.label(call, true, total);
+        send.label(call, choice, true, total);
         long sent = send.slotOffset();
         if (scaled) {
             for (int at = 0; at < total; at += Reducer.BLOCK_BYTES) {
@@ -113,7 +123,7 @@ final class HostRing {
         send.advance();
 
         waiter.await(recv, call);
-        recv.checkHeader(call, member);
+        recv.checkHeader(call, choice, member);
         // Rank 0's operand comes first on both, so that two NaNs give both ranks the same one.
         boolean first = member.rank() == 0;
         for (int at = 0; at < total; at += Reducer.BLOCK_BYTES) {
@@ -137,13 +147,13 @@ final class HostRing {
             if (step.receives()) {
                 waiter.await(recv, call);
                 if (!headerChecked) {
-                    recv.checkHeader(call, member);
+                    recv.checkHeader(call, choice, member);
                     headerChecked = true;
                 }
             }
             if (step.sends()) {
                 waiter.await(send, call);
-                send.label(call, !headerSent, bytes);
+                send.label(call, choice, !headerSent, bytes);
                 headerSent = true;
             }
             if (bytes > 0) {

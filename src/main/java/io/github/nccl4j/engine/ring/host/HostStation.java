@@ -2,6 +2,7 @@ package io.github.nccl4j.engine.ring.host;
 
 import io.github.nccl4j.control.Member;
 import io.github.nccl4j.engine.Backend;
+import io.github.nccl4j.engine.ring.Advice;
 import io.github.nccl4j.engine.ring.Geometry;
 import io.github.nccl4j.engine.ring.transport.Fabric;
 import io.github.nccl4j.engine.ring.transport.Handoff;
@@ -10,6 +11,7 @@ import io.github.nccl4j.memory.Scope;
 import java.time.Duration;
 import java.util.Map;
 import java.util.function.IntToLongFunction;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Makes a rank's executor for host memory. */
@@ -21,10 +23,13 @@ public final class HostStation implements Station {
     private final Duration timeout;
     private final Doorbell doorbell = new Doorbell();
     private final long token;
+    private final Supplier<Advice> advice;
 
-    public HostStation(Geometry geometry, Duration timeout, Scope scope) {
+    /** {@code advice} is asked at the start, when the ring has been planned. */
+    public HostStation(Geometry geometry, Duration timeout, Supplier<Advice> advice, Scope scope) {
         this.geometry = geometry;
         this.timeout = timeout;
+        this.advice = advice;
         this.token = Handoff.offer(doorbell, scope);
     }
 
@@ -51,6 +56,6 @@ public final class HostStation implements Station {
         Member member = fabric.mesh().member();
         Waiter waiter = new Waiter(member, doorbell, fabric.ends().proxy(), timeout);
         member.attach(waiter);
-        return new HostExecutor(fabric, doorbells, waiter);
+        return new HostExecutor(fabric, doorbells, waiter, advice.get());
     }
 }

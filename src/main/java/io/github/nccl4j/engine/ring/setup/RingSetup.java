@@ -4,7 +4,9 @@ import io.github.nccl4j.control.Mesh;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Gathers;
+import io.github.nccl4j.engine.ring.Advice;
 import io.github.nccl4j.engine.ring.Geometry;
+import io.github.nccl4j.engine.ring.Headers;
 import io.github.nccl4j.engine.ring.Ring;
 import io.github.nccl4j.engine.ring.device.DeviceStation;
 import io.github.nccl4j.engine.ring.host.HostStation;
@@ -15,13 +17,18 @@ import io.github.nccl4j.engine.ring.transport.Station;
 import io.github.nccl4j.engine.ring.transport.Wishes;
 import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.net.rdma.RdmaTransport;
+import io.github.nccl4j.spi.Tuner;
 import io.github.nccl4j.topology.Nic;
 import io.github.nccl4j.topology.Topology;
+import io.github.nccl4j.tuning.Tuners;
 import io.github.nccl4j.wire.Encoder;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +41,7 @@ public final class RingSetup {
     /** A rank that is ready, and all edges of its ring. */
     public record Made(Backend backend, List<Plan.Edge> edges) {}
 
-    private record Bid(Wishes wishes, int channels, long token) {}
+    private record Bid(Wishes wishes, int channels, long token, TunerBid tuner) {}
 
     private final Mesh mesh;
     private final Topology topology;
@@ -42,6 +49,7 @@ public final class RingSetup {
     private final Config config;
     private final RingOptions options;
     private final Map<String, String> environment;
+    private Advice advice = Advice.NONE;
 
     public RingSetup(Mesh mesh, Topology topology, @Nullable Context device, Config config, RingOptions options) {
         this.mesh = mesh;
@@ -63,9 +71,13 @@ public final class RingSetup {
         Runnable undo = () -> {};
         try (Scope scope = new Scope()) {
             try {
+                Optional<Tuner> tuner = Tuners.of(config);
                 Station station = station(scope);
-                List<Bid> bids = exchangeBids(station);
+                List<Bid> bids = exchangeBids(station, TunerBid.of(tuner));
+                TunerBid.requireAlike(bids.stream().map(Bid::tuner).toList());
                 Fabric.Request request = plan(station, bids);
+                List<Plan.Edge> edges = edges(request);
+                tuner.ifPresent(ours -> advice = Advice.of(ours, forTuner(request.geometry(), edges)));
                 Fabric fabric = Fabric.connect(request, station::wake, scope);
                 undo = fabric::release;
                 Backend backend = station.start(fabric, rank -> bids.get(rank).token(), scope);
@@ -75,14 +87,7 @@ public final class RingSetup {
                     proxy.awaitConnected();
                 }
                 Gathers.barrier(mesh);
-                int channels = request.geometry().channels();
-                return new Made(
-                        backend,
-                        request.ring().order().stream()
-                                .filter(rank -> mesh.size() > 1)
-                                .map(rank -> request.edge(rank, request.ring().next(rank))
-                                        .describe(channels))
-                                .toList());
+                return new Made(backend, edges);
             } catch (RuntimeException e) {
                 RuntimeException error = fail.apply(e);
                 undo.run();
@@ -91,19 +96,43 @@ public final class RingSetup {
         }
     }
 
+    private List<Plan.Edge> edges(Fabric.Request request) {
+        return request.ring().order().stream()
+                .filter(rank -> mesh.size() > 1)
+                .map(rank -> request.edge(rank, request.ring().next(rank))
+                        .describe(request.geometry().channels()))
+                .toList();
+    }
+
+    /**
+     * No block may be larger than those that were reserved, not even if there are fewer: other communicators' blocks may
+     * be spread over all multiprocessors, and leave none with room for it.
+     */
+    private Tuner.Rank forTuner(Geometry geometry, List<Plan.Edge> edges) {
+        MemoryKind memory = device == null ? MemoryKind.HOST : MemoryKind.DEVICE;
+        return new Tuner.Rank(
+                mesh.rank(),
+                mesh.size(),
+                new Plan(Engine.RING, memory, "the configuration has a tuner", edges),
+                Math.min(geometry.channels(), Headers.MOST.channels()),
+                Math.min(device == null ? 0 : options.device().workerThreads(), Headers.MOST.threads()),
+                Math.min(geometry.slotBytes(), Headers.MOST.sliceBytes()));
+    }
+
     private Station station(Scope scope) {
         if (device == null) {
             if (config.gpuDirect()) {
                 throw new IllegalArgumentException(
                         "GPUDirect RDMA was asked for, but this rank is on host memory; unset it");
             }
-            return new HostStation(options.host(), config.timeout(), scope);
+            return new HostStation(options.host(), config.timeout(), () -> advice, scope);
         }
         int maxChannels = config.maxCtas().orElse(Integer.MAX_VALUE);
-        return new DeviceStation(device, mesh.rank(), topology, options.device(), maxChannels, config.timeout(), scope);
+        return new DeviceStation(
+                device, mesh.rank(), topology, options.device(), maxChannels, config.timeout(), () -> advice, scope);
     }
 
-    private List<Bid> exchangeBids(Station station) {
+    private List<Bid> exchangeBids(Station station, TunerBid tuner) {
         boolean oneHost = topology.sites().stream().allMatch(topology.sites().getFirst()::sharesMemoryWith);
         // A lone rank sends nothing, so whatever transport it names holds.
         List<String> transports = mesh.size() == 1 ? List.of() : config.transports();
@@ -111,7 +140,8 @@ public final class RingSetup {
         Wishes.of(mesh.rank(), transports, config.network().orElse(""), !oneHost, environment)
                 .write(bid);
         bid.int32(station.geometry().channels()).int64(station.token());
-        return Gathers.all(mesh, bid, in -> new Bid(Wishes.read(in), in.int32(), in.int64()));
+        tuner.write(bid);
+        return Gathers.all(mesh, bid, in -> new Bid(Wishes.read(in), in.int32(), in.int64(), TunerBid.read(in)));
     }
 
     private Fabric.Request plan(Station station, List<Bid> bids) {

@@ -1,0 +1,58 @@
+package io.github.nccl4j.tuning;
+
+import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.spi.Tuner;
+import java.util.List;
+import java.util.Optional;
+import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
+
+/** Finds the tuner that a configuration asks for. */
+public final class Tuners {
+    private Tuners() {}
+
+    /**
+     * Returns nothing if it asks for none.
+     *
+     * @throws IllegalArgumentException if it asks for several, or for an unknown one, or for a table that is not valid
+     * @throws UnavailableException if a service does not load
+     */
+    public static Optional<Tuner> of(Config config) {
+        List<Tuner> added = config.plugins(Tuner.class);
+        if (added.size() > 1) {
+            throw new IllegalArgumentException("a communicator has one tuner, but the configuration adds "
+                    + added.stream().map(Tuner::name).toList() + "; keep one");
+        }
+        return added.stream()
+                .findFirst()
+                .or(() -> config.tuner().map(Tuners::service))
+                .or(() -> config.tuningFile().map(TableFile::read));
+    }
+
+    private static Tuner service(String name) {
+        List<Tuner> all;
+        try {
+            all = ServiceLoader.load(Tuner.class).stream()
+                    .map(ServiceLoader.Provider::get)
+                    .toList();
+        } catch (ServiceConfigurationError e) {
+            throw new UnavailableException(
+                    "a Tuner plugin does not load: " + e.getMessage() + ". Repair or remove its jar", e);
+        }
+        List<Tuner> named =
+                all.stream().filter(each -> name.equalsIgnoreCase(each.name())).toList();
+        return switch (named.size()) {
+            case 1 -> named.getFirst();
+            case 0 ->
+                throw new IllegalArgumentException("no tuner is named '" + name + "'; add the jar that provides it"
+                        + (all.isEmpty()
+                                ? ""
+                                : ", or choose from "
+                                        + all.stream().map(Tuner::name).toList()));
+            default ->
+                throw new UnavailableException(named.size() + " tuners are named '" + name + "': "
+                        + named.stream().map(Object::getClass).toList() + ". Keep the jar of one");
+        };
+    }
+}
