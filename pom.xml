@@ -171,6 +171,7 @@
               <includes>
                 <include>src/main/**/*.java</include>
                 <include>src/test/**/*.java</include>
+                <include>conformance/**/src/**/*.java</include>
                 <include>examples/**/*.java</include>
                 <include>scripts/**/*.java</include>
               </includes>
@@ -217,6 +218,17 @@
             <configuration>
               <sources>
                 <source>src/generated/java</source>
+              </sources>
+            </configuration>
+          </execution>
+          <execution>
+            <id>add-conformance-tests</id>
+            <goals>
+              <goal>add-test-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>conformance/src/main/java</source>
               </sources>
             </configuration>
           </execution>

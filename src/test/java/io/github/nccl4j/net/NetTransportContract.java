@@ -33,7 +33,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What every transport must do under the proxy. Extend it and name the transport. */
+/**
+ * What the proxy and a built-in transport must do together. {@code NetTransportConformance} is the part that holds for any
+ * transport, and needs no internals.
+ */
 public abstract class NetTransportContract {
     protected static final Geometry SMALL = geometry(2, 4, 1024);
 

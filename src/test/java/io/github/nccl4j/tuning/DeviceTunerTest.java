@@ -20,16 +20,15 @@ class DeviceTunerTest extends TunerContract {
                 config.toBuilder().maxCtas(8).build());
     }
 
-    /** The second call follows the first on one rank, and on the other starts again at block 0. */
+    /** Of 8 blocks, the first call takes 6. The second gets the last 2 on rank 0, and the first 3 on rank 1. */
     @Test
     void ranksThatDifferOnALaterCallOfALaunchFailWithoutWaiting() {
-        Tuner tuner =
-                rank -> (_, bytes) -> new Choice(bytes == 40_000 && rank.rank() == 1 ? rank.maxChannels() : 1, 0, 0);
+        Tuner tuner = rank -> (_, bytes) -> new Choice(bytes == 40_000 ? 6 : 2 + rank.rank(), 0, 0);
         assertAllFail(
                 2,
                 tuner,
                 Reason.MISMATCH,
                 "tuner's choices",
-                comm -> withBuffer(comm, buffer -> fused(comm, buffer, buffer, 100, 10_000)));
+                comm -> withBuffer(comm, buffer -> fused(comm, buffer, buffer, 10_000, 8000)));
     }
 }
