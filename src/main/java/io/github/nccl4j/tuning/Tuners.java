@@ -3,6 +3,7 @@ package io.github.nccl4j.tuning;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.spi.Tuner;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.ServiceConfigurationError;
@@ -28,6 +29,20 @@ public final class Tuners {
                 .findFirst()
                 .or(() -> config.tuner().map(Tuners::service))
                 .or(() -> config.tuningFile().map(TableFile::read));
+    }
+
+    /** Throws if the configuration has a tuner or a table, which libnccl would ignore. */
+    public static void refuseForLibnccl(Config config) {
+        config.plugins(Tuner.class).stream()
+                .map(Tuner::name)
+                .findFirst()
+                .or(config::tuner)
+                .or(() -> config.tuningFile().map(Path::toString))
+                .ifPresent(name -> {
+                    throw new IllegalArgumentException(name + " tunes the ring engine, but this communicator is"
+                            + " libnccl's. Name the ring engine, or unset the tuner, the table and their NCCL4J_"
+                            + " variables; libnccl takes a native tuner from NCCL_TUNER_PLUGIN");
+                });
     }
 
     private static Tuner service(String name) {

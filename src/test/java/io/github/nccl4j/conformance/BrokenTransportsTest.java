@@ -18,8 +18,9 @@ import org.junit.jupiter.api.Test;
 
 /** The conformance tests can fail. Each case breaks one method of a transport that passes them. */
 class BrokenTransportsTest {
-    private static final Consumer<NetTransportConformance> STREAM =
-            tests -> tests.stepsArriveInOrderWithTheirInfoAndOnlyTheirBytes(1, 4, 256, 20);
+    private static void stream(NetTransportConformance tests) {
+        tests.stepsArriveInOrderWithTheirInfoAndOnlyTheirBytes(1, 4, 256, 20);
+    }
 
     private interface Fault {
         Object instead(Callable<Object> method, NetTransport.Endpoint end) throws Exception;
@@ -27,7 +28,7 @@ class BrokenTransportsTest {
 
     @Test
     void wrongBytesAreFound() {
-        assertFound(STREAM, "has a wrong byte", "progress", (progress, end) -> {
+        assertFound(BrokenTransportsTest::stream, "has a wrong byte", "progress", (progress, end) -> {
             Object moved = progress.call();
             end.slots(0).asSlice(0, end.isSender() ? 0 : 8).fill((byte) 0);
             return moved;
@@ -36,7 +37,11 @@ class BrokenTransportsTest {
 
     @Test
     void completingTooMuchIsFound() {
-        assertFound(STREAM, "completed()", "completed", (completed, _) -> 2 * (long) completed.call());
+        assertFound(
+                BrokenTransportsTest::stream,
+                "completed()",
+                "completed",
+                (completed, _) -> 2 * (long) completed.call());
     }
 
     @Test

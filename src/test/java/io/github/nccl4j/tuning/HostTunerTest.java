@@ -87,6 +87,15 @@ class HostTunerTest extends TunerContract {
     }
 
     @Test
+    void libncclIsGivenNoTunerOrTable() throws IOException {
+        Config added = config().plugin((Tuner) TunerContract::atRandom).build();
+        for (Config config : List.of(added, table(SMALL), config().tuner("thin").build())) {
+            assertThatThrownBy(() -> Tuners.refuseForLibnccl(config)).hasMessageContaining("NCCL_TUNER_PLUGIN");
+        }
+        Tuners.refuseForLibnccl(Config.defaults());
+    }
+
+    @Test
     void twoTunersOrAnUnknownNameAreRefused() {
         Tuner tuner = TunerContract::atRandom;
         assertThatThrownBy(() -> open(2, config().plugin(tuner).plugin(tuner).build()))

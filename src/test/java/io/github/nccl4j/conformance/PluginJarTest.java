@@ -1,4 +1,4 @@
-package io.github.nccl4j.net;
+package io.github.nccl4j.conformance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
