@@ -2,7 +2,6 @@ package io.github.nccl4j;
 
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.engine.Kind;
 import io.github.nccl4j.engine.Seat;
@@ -19,6 +18,7 @@ import io.github.nccl4j.model.AllToAll;
 import io.github.nccl4j.model.Barrier;
 import io.github.nccl4j.model.Broadcast;
 import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.Capabilities;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Gather;
@@ -60,6 +60,9 @@ import org.jspecify.annotations.Nullable;
  *   <li>by {@link #attempt}, returning a failure as a value.
  * </ul>
  *
+ * <p>The {@linkplain Config.Builder#mode hybrid mode} adds operations that are composed from the engine's own.
+ * {@link #capabilities} tells what a communicator has.
+ *
  * <p>Bad arguments are refused before anything starts. If all ranks are refused at the same call, the communicator stays
  * usable; otherwise it fails. A failure is a {@link CommunicationException}, reaches every rank, and is final.
  *
@@ -73,31 +76,14 @@ public final class Communicator implements AutoCloseable {
     static final Result SUCCESS = new Result.Success();
     private static final Barrier BARRIER = new Barrier();
 
-    /** What an initialised communicator has. */
-    private record Rank(
-            Seat seat, Dispatcher dispatcher, @Nullable Device device, Copies copies) {
-        static Rank of(Seat seat) {
-            Dispatcher dispatcher = new Dispatcher(seat);
-            Device device = seat.backend() instanceof Backend.OnDevice gpu
-                    ? Device.get(gpu.context().ordinal())
-                    : null;
-            return new Rank(seat, dispatcher, device, new Copies(dispatcher, device));
-        }
-
-        void close() {
-            dispatcher.close();
-            copies.close();
-        }
-    }
-
     private final AtomicBoolean claimed = new AtomicBoolean();
-    private volatile @Nullable Rank state;
+    private volatile @Nullable RankParts state;
     private volatile boolean closed;
     private final AtomicReference<@Nullable Resources> resources = new AtomicReference<>();
 
     Communicator(@Nullable Seat seat) {
         claimed.set(seat != null);
-        state = seat == null ? null : Rank.of(seat);
+        state = seat == null ? null : RankParts.of(seat);
     }
 
     /**
@@ -187,7 +173,7 @@ public final class Communicator implements AutoCloseable {
         return wrap(ncclComm, Config.defaults());
     }
 
-    /** Like {@link #wrap(long)}. Of the configuration only the timeout may be set. */
+    /** Like {@link #wrap(long)}. Of the configuration only the timeout and the mode may be set. */
     public static Communicator wrap(long ncclComm, Config config) {
         return new Communicator(IdSetup.wrap(ncclComm, config));
     }
@@ -203,7 +189,7 @@ public final class Communicator implements AutoCloseable {
             throw new IllegalStateException("the communicator is closed or already initialised; make a new one");
         }
         try {
-            state = Rank.of(IdSetup.init(ids, rank, size, device, config));
+            state = RankParts.of(IdSetup.init(ids, rank, size, device, config));
         } finally {
             claimed.set(state != null);
         }
@@ -233,6 +219,11 @@ public final class Communicator implements AutoCloseable {
 
     public Plan plan() {
         return seat().plan();
+    }
+
+    /** Returns what this communicator can do, and which mode or engine would do the rest. */
+    public Capabilities capabilities() {
+        return state().composer().abilities();
     }
 
     /**
@@ -280,7 +271,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues an {@link AllReduce}. */
     public void allReduce(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        dispatcher().enqueue(Kind.ALL_REDUCE, send, recv, op, 0, queue(stream));
+        state().reduce(Kind.ALL_REDUCE, send, recv, op, 0, queue(stream));
     }
 
     /** Runs a {@link ReduceScatter} and returns when it is done. */
@@ -290,7 +281,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link ReduceScatter}. */
     public void reduceScatter(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        dispatcher().enqueue(Kind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
+        state().reduce(Kind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
     }
 
     /** Runs an {@link AllGather} and returns when it is done. */
@@ -320,7 +311,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Reduce}. */
     public void reduce(Buffer send, @Nullable Buffer recv, Reduction op, int root, Stream stream) {
-        dispatcher().enqueue(Kind.REDUCE, send, recv, op, root, queue(stream));
+        state().reduce(Kind.REDUCE, send, recv, op, root, queue(stream));
     }
 
     /** Runs an {@link AllToAll} and returns when it is done. */
@@ -406,17 +397,17 @@ public final class Communicator implements AutoCloseable {
 
     /** Runs the operation and returns when the data is there. */
     public void run(Operation operation) {
-        dispatcher().run(operation);
+        state().run(operation);
     }
 
     /** Enqueues the operation. A failure shows in waits on the stream, and in {@link #asyncError}. */
     public void enqueue(Operation operation, Stream stream) {
-        dispatcher().enqueue(operation, queue(stream));
+        state().enqueue(operation, queue(stream));
     }
 
     /** Starts the operation, on a stream of the communicator's own. */
     public Request start(Operation operation) {
-        return dispatcher().start(operation);
+        return state().start(operation);
     }
 
     /** Runs the operation, and returns the communicator's failure instead of throwing it. Bad arguments still throw. */
@@ -514,7 +505,7 @@ public final class Communicator implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        Rank known = state;
+        RankParts known = state;
         if (known != null) {
             known.close();
         }
@@ -538,7 +529,7 @@ public final class Communicator implements AutoCloseable {
     }
 
     void fail(String why) {
-        Rank known = state;
+        RankParts known = state;
         if (known != null) {
             known.dispatcher().abort(why);
         }
@@ -549,15 +540,16 @@ public final class Communicator implements AutoCloseable {
     }
 
     private Regrouping regrouping() {
-        return new Regrouping(dispatcher(), seat().regrouper(), rank(), size());
+        return new Regrouping(
+                dispatcher(), seat().regrouper(), rank(), size(), capabilities().mode());
     }
 
     private Seat seat() {
         return state().seat();
     }
 
-    private Rank state() {
-        Rank known = state;
+    private RankParts state() {
+        RankParts known = state;
         if (known == null) {
             throw new IllegalStateException(
                     "the communicator is not initialised; call initialize, or check isValid() after a split");

@@ -32,20 +32,22 @@ final class Copies {
 
     double allReduce(Communicator comm, double value, Reduction op) {
         double[] cell = {value};
-        return allReduce(comm, doubles, MemorySegment.ofArray(cell), op, () -> cell[0]);
+        allReduce(comm, doubles, MemorySegment.ofArray(cell), op);
+        return cell[0];
     }
 
     long allReduce(Communicator comm, long value, Reduction op) {
         long[] cell = {value};
-        return allReduce(comm, longs, MemorySegment.ofArray(cell), op, () -> cell[0]);
+        allReduce(comm, longs, MemorySegment.ofArray(cell), op);
+        return cell[0];
     }
 
-    private <T> T allReduce(Communicator comm, Scratch scratch, MemorySegment cell, Reduction op, Supplier<T> result) {
-        return alone(() -> {
+    private void allReduce(Communicator comm, Scratch scratch, MemorySegment cell, Reduction op) {
+        alone(() -> {
             Buffer buffer = orRefuse(() -> stage(scratch, 1, cell));
             comm.allReduce(buffer, buffer, op);
             buffer.copyTo(cell);
-            return result.get();
+            return cell;
         });
     }
 

@@ -16,6 +16,8 @@ import java.util.Objects;
  * side by side, so they must not depend on each other's results. That is how ranks send to each other at once, and how one
  * thread drives several ranks. All ranks must group their collectives alike.
  *
+ * <p>A group refuses the hybrid mode's composed operations, whose steps depend on each other. Run each by itself.
+ *
  * <p>Adding starts nothing, so a group that is dropped halfway leaves no trace. If one operation is refused, all are. A
  * group can be submitted any number of times, by one thread at a time.
  */

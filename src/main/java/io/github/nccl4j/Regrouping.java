@@ -3,6 +3,7 @@ package io.github.nccl4j;
 import io.github.nccl4j.engine.Regrouper;
 import io.github.nccl4j.engine.Seat;
 import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Mode;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -11,23 +12,23 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a split, a shrink or a grow, the same way for every engine, and hands it to the engine in its turn. */
-record Regrouping(Dispatcher dispatcher, @Nullable Regrouper throughMesh, int rank, int size) {
+record Regrouping(Dispatcher dispatcher, @Nullable Regrouper throughMesh, int rank, int size, Mode mode) {
     /** How long a shrink lets enqueued work run before it stops it. What has completed is known only after that. */
     private static final Duration SHRINK_GRACE = Duration.ofSeconds(5);
 
     @Nullable
     Seat split(int color, int key, Config config) {
-        Objects.requireNonNull(config, "config");
+        Config inherited = inherit("split", config);
         if (color < 0 && color != Communicator.NO_COLOR) {
             throw refusal("split", "the colour is " + color + "; pass one from 0 up, or NO_COLOR");
         }
         Regrouper engine = engine();
         OptionalInt named = color < 0 ? OptionalInt.empty() : OptionalInt.of(color);
-        return dispatcher.<@Nullable Seat>inTurn(() -> engine.split(named, key, config));
+        return dispatcher.<@Nullable Seat>inTurn(() -> engine.split(named, key, inherited));
     }
 
     Seat shrink(Set<Integer> excluded, Config config) {
-        Objects.requireNonNull(config, "config");
+        Config inherited = inherit("shrink", config);
         List<Integer> ranks = excluded.stream().sorted().toList();
         if (ranks.isEmpty()
                 ? throughMesh == null
@@ -42,7 +43,7 @@ record Regrouping(Dispatcher dispatcher, @Nullable Regrouper throughMesh, int ra
             if (throughMesh != null) {
                 dispatcher.endWork(SHRINK_GRACE, "shrank the communicator before its work had ended");
             }
-            return engine.shrink(ranks, config);
+            return engine.shrink(ranks, inherited);
         });
     }
 
@@ -51,13 +52,20 @@ record Regrouping(Dispatcher dispatcher, @Nullable Regrouper throughMesh, int ra
     }
 
     Seat grow(int total, Config config) {
-        Objects.requireNonNull(config, "config");
+        Config inherited = inherit("grow", config);
         if (total <= size) {
             throw refusal(
                     "grow", "the size is " + total + " but there are already " + size + " ranks; pass the new total");
         }
         Regrouper engine = engine();
-        return dispatcher.inTurn(() -> engine.grow(total, config));
+        return dispatcher.inTurn(() -> engine.grow(total, inherited));
+    }
+
+    private Config inherit(String operation, Config config) {
+        if (Objects.requireNonNull(config, "config").mode().orElse(mode) != mode) {
+            throw refusal(operation, "a communicator made from this one has its mode, " + mode + "; leave it unset");
+        }
+        return config.toBuilder().mode(mode).build();
     }
 
     private Regrouper engine() {

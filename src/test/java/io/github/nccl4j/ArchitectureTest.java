@@ -40,6 +40,7 @@ class ArchitectureTest {
             ".resource",
             ".engine.ring",
             ".engine.nccl",
+            ".engine.hybrid",
             "",
             ".cli");
 

@@ -6,7 +6,7 @@ import io.github.nccl4j.text.Text;
 
 /**
  * What a rank believes an operation is. Peers compare all three words. Both halves of a message have the header of its
- * send, and no call number.
+ * send, and no call number. {@link CompositeCalls} says what a composed operation's headers hold.
  *
  * @param signature one byte each for the kind, the type, the reduction and the number of calls fused with this one; the
  *     upper 32 bits are for a root, or for a digest of the fused calls' counts
@@ -29,13 +29,20 @@ public record Header(long call, long count, long signature) {
     /** Like {@link #describe()}, for the end of an edge that receives or the one that sends. */
     public String describe(boolean receiving) {
         Kind kind = Kind.values()[field(0)];
-        String data = " of " + Text.number(count) + " " + DataType.values()[field(1)];
+        DataType type = DataType.values()[field(1)];
+        ReduceOp op = ReduceOp.values()[field(2)];
+        boolean composed = CompositeCalls.made(kind, op);
+        String data = " of " + Text.number(count) + " " + type;
         if (kind.isMessage()) {
-            return "a " + (receiving ? Kind.RECV : Kind.SEND).method() + data;
+            return "a " + (receiving ? Kind.RECV : Kind.SEND).method() + data
+                    + (composed ? " within a composed operation" : "");
         }
         int upper = (int) (signature >>> 32);
+        if (composed) {
+            return CompositeCalls.describe(call, type, upper);
+        }
         return "call #" + call + " (" + kind.method()
-                + (kind.reduces() ? " " + ReduceOp.values()[field(2)] : "")
+                + (kind.reduces() ? " " + op : "")
                 + (kind == Kind.BARRIER ? "" : data)
                 + (kind.hasRoot() ? ", root " + upper : "")
                 + (field(3) == 0

@@ -3,10 +3,12 @@ package io.github.nccl4j.engine;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.model.Reduction;
 import java.util.Collections;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What the API offers and the ring engine lacks. */
 public final class RingLimits {
@@ -19,19 +21,28 @@ public final class RingLimits {
     private RingLimits() {}
 
     public static void check(Call call, int rank) {
-        Kind kind = call.kind();
+        String what = lacking(call.kind(), call.type(), call.reduction(), call.detail() != null);
+        if (what != null) {
+            throw lacks(call.kind().method(), rank, what);
+        }
+    }
+
+    /** Returns what the ring engine lacks for such a call, or null. */
+    public static @Nullable String lacking(Kind kind, DataType type, Reduction op, boolean configured) {
         if (!kind.isCollective() && !kind.isMessage()) {
-            throw lacks(kind.method(), rank, "this operation");
+            return "this operation";
         }
-        if (kind.reduces() && !TYPES.contains(call.type())) {
-            throw lacks(kind.method(), rank, "arithmetic on " + call.type());
+        if (kind.reduces() && !TYPES.contains(type)) {
+            return "arithmetic on " + type;
         }
-        if (!(call.reduction() instanceof ReduceOp)) {
-            throw lacks(kind.method(), rank, "a custom reduction");
+        if (!(op instanceof ReduceOp)) {
+            return "a custom reduction";
         }
-        if (call.detail() != null) {
-            throw lacks(kind.method(), rank, "CallConfig");
-        }
+        return configured ? "CallConfig" : null;
+    }
+
+    public static String reason(String lacking) {
+        return "the ring engine lacks " + lacking + FIX;
     }
 
     /** Refuses libnccl's settings. {@code why} is the reason that the ring engine was chosen. */
@@ -51,7 +62,6 @@ public final class RingLimits {
     }
 
     public static UnsupportedOperationException lacks(String operation, int rank, String what) {
-        return new UnsupportedOperationException(
-                operation + " on rank " + rank + ": the ring engine lacks " + what + FIX);
+        return new UnsupportedOperationException(operation + " on rank " + rank + ": " + reason(what));
     }
 }

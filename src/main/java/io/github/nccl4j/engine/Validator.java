@@ -4,14 +4,19 @@ import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.AllGather;
+import io.github.nccl4j.model.AllGatherV;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.AllToAll;
+import io.github.nccl4j.model.AllToAllV;
 import io.github.nccl4j.model.Barrier;
 import io.github.nccl4j.model.Broadcast;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Configured;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.ExclusiveScan;
+import io.github.nccl4j.model.Feature;
 import io.github.nccl4j.model.Gather;
+import io.github.nccl4j.model.GatherV;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.PutSignal;
 import io.github.nccl4j.model.Recv;
@@ -19,7 +24,9 @@ import io.github.nccl4j.model.Reduce;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.ReduceScatter;
 import io.github.nccl4j.model.Reduction;
+import io.github.nccl4j.model.Scan;
 import io.github.nccl4j.model.Scatter;
+import io.github.nccl4j.model.ScatterV;
 import io.github.nccl4j.model.Send;
 import io.github.nccl4j.model.Signal;
 import io.github.nccl4j.model.WaitSignal;
@@ -38,25 +45,47 @@ public final class Validator {
     private final int rank;
     private final int size;
     private final int device;
+    private final @Nullable String method;
 
     public Validator(int rank, int size, int device) {
+        this(rank, size, device, null);
+    }
+
+    private Validator(int rank, int size, int device, @Nullable String method) {
         this.rank = rank;
         this.size = size;
         this.device = device;
+        this.method = method;
     }
 
-    /** Returns the kind of a descriptor. A null one stands for a collective, so that its refusal uses up a number. */
+    /** Returns a validator whose errors name this operation, whatever the kind. */
+    Validator named(String composed) {
+        return new Validator(rank, size, device, composed);
+    }
+
+    int rank() {
+        return rank;
+    }
+
+    int size() {
+        return size;
+    }
+
+    /**
+     * Returns the kind of a descriptor, or the nearest to a composed one. A null one stands for a collective, so that its
+     * refusal uses up a number.
+     */
     public static Kind kindOf(@Nullable Operation operation) {
         return switch (operation) {
             case null -> Kind.ALL_REDUCE;
-            case AllReduce _ -> Kind.ALL_REDUCE;
+            case AllReduce _, Scan _, ExclusiveScan _ -> Kind.ALL_REDUCE;
             case ReduceScatter _ -> Kind.REDUCE_SCATTER;
-            case AllGather _ -> Kind.ALL_GATHER;
+            case AllGather _, AllGatherV _ -> Kind.ALL_GATHER;
             case Broadcast _ -> Kind.BROADCAST;
             case Reduce _ -> Kind.REDUCE;
-            case AllToAll _ -> Kind.ALL_TO_ALL;
-            case Gather _ -> Kind.GATHER;
-            case Scatter _ -> Kind.SCATTER;
+            case AllToAll _, AllToAllV _ -> Kind.ALL_TO_ALL;
+            case Gather _, GatherV _ -> Kind.GATHER;
+            case Scatter _, ScatterV _ -> Kind.SCATTER;
             case Barrier _ -> Kind.BARRIER;
             case Send _ -> Kind.SEND;
             case Recv _ -> Kind.RECV;
@@ -70,6 +99,12 @@ public final class Validator {
     /** Fills {@code call}, or throws an exception that names the cause and the fix. */
     public void check(Call call, @Nullable Operation operation) {
         Kind kind = kindOf(operation);
+        Feature composed = Features.composed(operation);
+        if (composed != null) {
+            throw new UnsupportedOperationException(Features.method(composed) + " on rank " + rank
+                    + ": a composed operation cannot be in a Group or take a CallConfig; run it by itself, on a"
+                    + " communicator with Config.builder().mode(Mode.HYBRID)");
+        }
         switch (operation) {
             case null -> throw new NullPointerException("the operation on rank " + rank + " is null");
             case AllReduce it -> check(call, kind, it.send(), it.recv(), it.op(), 0);
@@ -98,6 +133,8 @@ public final class Validator {
                 check(call, it.collective());
                 call.setDetail(it);
             }
+            case GatherV _, ScatterV _, AllGatherV _, AllToAllV _, Scan _, ExclusiveScan _ ->
+                throw new AssertionError("refused above");
         }
     }
 
@@ -121,12 +158,16 @@ public final class Validator {
         call.set(kind, either.type(), reduction, root, count, from, to);
     }
 
-    /** Returns the count of one rank's part. */
-    private long checkPair(Kind kind, Buffer send, Buffer recv) {
+    void checkTypes(Kind kind, Buffer send, Buffer recv) {
         if (send.type() != recv.type()) {
             throw refusal(
                     kind, "send holds " + send.type() + " but recv holds " + recv.type() + "; use one type for both");
         }
+    }
+
+    /** Returns the count of one rank's part. */
+    private long checkPair(Kind kind, Buffer send, Buffer recv) {
+        checkTypes(kind, send, recv);
         return switch (kind) {
             case REDUCE_SCATTER, SCATTER -> checkParts(kind, "recv", recv, "send", send, size);
             case ALL_GATHER, GATHER -> checkParts(kind, "send", send, "recv", recv, size);
@@ -182,7 +223,7 @@ public final class Validator {
         }
     }
 
-    private void checkRank(Kind kind, int other) {
+    void checkRank(Kind kind, int other) {
         if (other < 0 || other >= size) {
             throw refusal(
                     kind,
@@ -229,7 +270,7 @@ public final class Validator {
                 .toList();
     }
 
-    private <T> T present(Kind kind, String name, @Nullable T argument) {
+    <T> T present(Kind kind, String name, @Nullable T argument) {
         if (argument == null) {
             throw new NullPointerException(about(kind, name + " is null"));
         }
@@ -251,7 +292,7 @@ public final class Validator {
         return queue;
     }
 
-    private Region region(Kind kind, String name, Buffer buffer) {
+    Region region(Kind kind, String name, Buffer buffer) {
         if (!buffer.isOpen()) {
             throw new IllegalStateException(about(kind, name + " (" + buffer + ") is closed; allocate a new buffer"));
         }
@@ -300,11 +341,11 @@ public final class Validator {
         return device == HOST ? "the host" : "GPU " + device;
     }
 
-    private IllegalArgumentException refusal(Kind kind, String problem) {
+    IllegalArgumentException refusal(Kind kind, String problem) {
         return new IllegalArgumentException(about(kind, problem));
     }
 
     private String about(Kind kind, String problem) {
-        return kind.method() + " on rank " + rank + ": " + problem;
+        return (method == null ? kind.method() : method) + " on rank " + rank + ": " + problem;
     }
 }

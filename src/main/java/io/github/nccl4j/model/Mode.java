@@ -1,6 +1,6 @@
 package io.github.nccl4j.model;
 
-/** Which operations a communicator offers. Fixed when it is made, and the same on every rank. */
+/** Which operations a communicator offers. Fixed when it is made. Give every rank the same. */
 public enum Mode {
     /** Only what the engine does itself. */
     NATIVE,

@@ -97,4 +97,41 @@ class DeviceRingTest {
             return Fixture.DEVICE_RING;
         }
     }
+
+    @Nested
+    class HybridResults extends ComposedContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_HYBRID;
+        }
+    }
+
+    @Nested
+    class HybridForms extends EveryFormContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_HYBRID;
+        }
+    }
+
+    @Nested
+    class HybridModes extends ModeContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_HYBRID;
+        }
+
+        @Override
+        protected Fixture nativeFixture() {
+            return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
+    class HybridErrors extends ComposedErrorsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.DEVICE_HYBRID;
+        }
+    }
 }

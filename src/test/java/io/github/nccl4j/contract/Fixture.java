@@ -6,6 +6,7 @@ import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.Mode;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.function.Consumer;
@@ -15,17 +16,24 @@ public interface Fixture {
     /** Long enough for a busy machine. It only bounds a hang. */
     Duration PATIENT = Duration.ofSeconds(Long.getLong("nccl4j.test.timeoutSeconds", 60));
 
-    Fixture HOST_RING = (ranks, timeout) -> Communicator.initAll(
-            ranks,
-            Config.builder()
-                    .engine(Engine.RING)
-                    .memory(MemoryKind.HOST)
-                    .timeout(timeout)
-                    .build());
+    Fixture HOST_RING = onHost(Mode.NATIVE);
+    Fixture HOST_HYBRID = onHost(Mode.HYBRID);
+    Fixture DEVICE_RING = onDevice(Mode.NATIVE);
+    Fixture DEVICE_HYBRID = onDevice(Mode.HYBRID);
 
-    Fixture DEVICE_RING = (ranks, timeout) -> Communicator.initAll(
-            Collections.nCopies(ranks, Device.get(0)),
-            Config.builder().engine(Engine.RING).timeout(timeout).build());
+    private static Fixture onHost(Mode mode) {
+        return (ranks, timeout) -> Communicator.initAll(
+                ranks, ring(mode, timeout).memory(MemoryKind.HOST).build());
+    }
+
+    private static Fixture onDevice(Mode mode) {
+        return (ranks, timeout) -> Communicator.initAll(
+                Collections.nCopies(ranks, Device.get(0)), ring(mode, timeout).build());
+    }
+
+    private static Config.Builder ring(Mode mode, Duration timeout) {
+        return Config.builder().engine(Engine.RING).mode(mode).timeout(timeout);
+    }
 
     LocalRanks open(int ranks, Duration timeout);
 

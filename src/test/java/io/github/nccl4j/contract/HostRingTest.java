@@ -87,4 +87,41 @@ class HostRingTest {
             return Fixture.HOST_RING;
         }
     }
+
+    @Nested
+    class HybridResults extends ComposedContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_HYBRID;
+        }
+    }
+
+    @Nested
+    class HybridForms extends EveryFormContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_HYBRID;
+        }
+    }
+
+    @Nested
+    class HybridModes extends ModeContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_HYBRID;
+        }
+
+        @Override
+        protected Fixture nativeFixture() {
+            return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
+    class HybridErrors extends ComposedErrorsContract {
+        @Override
+        protected Fixture fixture() {
+            return Fixture.HOST_HYBRID;
+        }
+    }
 }

@@ -11,6 +11,7 @@ import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.Mode;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.RealLibnccl;
@@ -45,6 +46,7 @@ public final class LibncclRanks implements Fixture {
     private final int[] steps = new int[PROCESSES];
     private int runs;
     private int keptSize;
+    private Mode keptMode = Mode.NATIVE;
     private LocalRanks threads;
     private Communicator own = Communicator.uninitialized();
 
@@ -87,23 +89,57 @@ public final class LibncclRanks implements Fixture {
         return opened;
     }
 
+    /** Returns the same ranks in the hybrid mode. Those that it opens are not connected yet. */
+    Fixture hybrid() {
+        return new Fixture() {
+            @Override
+            public LocalRanks open(int ranks, Duration timeout) {
+                return openCold(ranks, timeout, Mode.HYBRID);
+            }
+
+            @Override
+            public void run(int ranks, Consumer<Communicator> body) {
+                LibncclRanks.this.run(ranks, Mode.HYBRID, body);
+            }
+
+            @Override
+            public boolean isRing() {
+                return false;
+            }
+
+            @Override
+            public boolean isTimeSliced() {
+                return LibncclRanks.this.isTimeSliced();
+            }
+        };
+    }
+
     public LocalRanks openCold(int ranks, Duration timeout) {
+        return openCold(ranks, timeout, Mode.NATIVE);
+    }
+
+    private LocalRanks openCold(int ranks, Duration timeout, Mode mode) {
         RealLibnccl.assume();
         assumeTrue(ranks <= PROCESSES, "libnccl is tested with up to " + PROCESSES + " ranks on a GPU");
         assumeTrue(process < 0, "needs all ranks in one process");
         assumeTrue(ranks == 1 || allowsThreads(), "needs NCCL_MULTI_RANK_GPU_ENABLE=1 and NCCL 2.30");
         return Communicator.initAll(
                 Collections.nCopies(ranks, Device.get(0)),
-                config().timeout(timeout).build());
+                config().mode(mode).timeout(timeout).build());
     }
 
     @Override
     public void run(int ranks, Consumer<Communicator> body) {
+        run(ranks, Mode.NATIVE, body);
+    }
+
+    private void run(int ranks, Mode mode, Consumer<Communicator> body) {
         RealLibnccl.assume();
         assumeTrue(ranks <= PROCESSES, "libnccl is tested with up to " + PROCESSES + " ranks on a GPU");
-        if (ranks != keptSize) {
+        if (ranks != keptSize || mode != keptMode) {
             closeKept();
         }
+        keptMode = mode;
         runs++;
         Arrays.fill(steps, 0);
         boolean keep = false;
@@ -119,7 +155,7 @@ public final class LibncclRanks implements Fixture {
 
     private boolean runThreads(int ranks, Consumer<Communicator> body) {
         if (threads == null) {
-            threads = openCold(ranks, PATIENT);
+            threads = openCold(ranks, PATIENT, keptMode);
         }
         threads.run(comm -> {
             try {
@@ -146,7 +182,12 @@ public final class LibncclRanks implements Fixture {
         try {
             if (process < ranks) {
                 if (!own.isValid()) {
-                    own = Communicator.init(sharedId(process, ranks), process, ranks, Device.get(0), config().build());
+                    own = Communicator.init(
+                            sharedId(process, ranks),
+                            process,
+                            ranks,
+                            Device.get(0),
+                            config().mode(keptMode).build());
                 }
                 body.accept(own);
             }

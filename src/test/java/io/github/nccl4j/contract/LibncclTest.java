@@ -144,4 +144,45 @@ class LibncclTest {
             return RANKS;
         }
     }
+
+    @Nested
+    @Order(10)
+    class HybridResults extends ComposedContract {
+        @Override
+        protected Fixture fixture() {
+            return RANKS.hybrid();
+        }
+    }
+
+    @Nested
+    @Order(10)
+    class HybridForms extends EveryFormContract {
+        @Override
+        protected Fixture fixture() {
+            return RANKS.hybrid();
+        }
+    }
+
+    @Nested
+    @Order(10)
+    class HybridModes extends ModeContract {
+        @Override
+        protected Fixture fixture() {
+            return RANKS.hybrid();
+        }
+
+        @Override
+        protected Fixture nativeFixture() {
+            return RANKS;
+        }
+    }
+
+    @Nested
+    @Order(10)
+    class HybridErrors extends ComposedErrorsContract {
+        @Override
+        protected Fixture fixture() {
+            return RANKS.hybrid();
+        }
+    }
 }

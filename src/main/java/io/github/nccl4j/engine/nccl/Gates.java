@@ -13,11 +13,11 @@ import io.github.nccl4j.model.WaitSignal;
 import io.github.nccl4j.text.Text;
 
 /** Refuses calls that the loaded libnccl or this communicator cannot do, which libnccl would answer with a failure. */
-final class Gates {
+public final class Gates {
     private static final int FP8_SINCE = 22_400;
     private static final int FP8_ARCHITECTURE = 90;
     private static final int LAZY_RMA_SEEN_IN = 23_200;
-    private static final int CALL_CONFIG_SINCE = 23_100;
+    public static final int CALL_CONFIG_SINCE = 23_100;
 
     private final NcclComm comm;
     private final int architecture;
@@ -47,16 +47,32 @@ final class Gates {
 
     /** Throws unless the loaded library has the operation and the type. */
     static void checkVersion(Kind kind, DataType type) {
-        int since =
-                switch (kind) {
-                    case ALL_TO_ALL, GATHER, SCATTER -> 22_800;
-                    case PUT_SIGNAL, SIGNAL, WAIT_SIGNAL -> 22_900;
-                    default -> Nccl.OLDEST_VERSION;
-                };
-        Nccl.requireVersion(kind.method(), since);
-        if (isFp8(type)) {
-            Nccl.requireVersion(type.name(), FP8_SINCE);
-        }
+        Nccl.requireVersion(kind.method(), since(kind));
+        Nccl.requireVersion(type.name(), since(type));
+    }
+
+    /** Returns the first version that has the operation. */
+    public static int since(Kind kind) {
+        return switch (kind) {
+            case ALL_TO_ALL, GATHER, SCATTER -> 22_800;
+            case PUT_SIGNAL, SIGNAL, WAIT_SIGNAL -> 22_900;
+            default -> Nccl.OLDEST_VERSION;
+        };
+    }
+
+    public static int since(DataType type) {
+        return isFp8(type) ? FP8_SINCE : Nccl.OLDEST_VERSION;
+    }
+
+    /** Returns whether libnccl has arithmetic for the type on such a GPU. */
+    public static boolean reduces(DataType type, int architecture) {
+        return !isFp8(type) || architecture >= FP8_ARCHITECTURE;
+    }
+
+    /** Throws if the communicator takes no calls now. */
+    public static void requireReady(NcclComm comm, String operation) {
+        comm.requireAwake(operation);
+        comm.requireUnfinished(operation);
     }
 
     private static boolean isFp8(DataType type) {
@@ -65,9 +81,8 @@ final class Gates {
 
     void check(Call call) {
         checkVersion(call.kind(), call.type());
-        comm.requireAwake(call.kind().method());
-        comm.requireUnfinished(call.kind().method());
-        if (isFp8(call.type()) && call.kind().reduces() && architecture < FP8_ARCHITECTURE) {
+        requireReady(comm, call.kind().method());
+        if (call.kind().reduces() && !reduces(call.type(), architecture)) {
             throw new UnavailableException(about(
                     call,
                     "reducing " + call.type() + " needs compute capability 9.0;" + " use FLOAT16 or a newer GPU"));

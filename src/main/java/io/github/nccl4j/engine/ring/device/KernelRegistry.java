@@ -49,6 +49,16 @@ public record KernelRegistry(List<Entry> entries) {
                 .toList());
     }
 
+    /** Returns the hybrid mode's kernel. The table leaves it out, since a ring never loads it. */
+    public static Entry folding(int architecture) {
+        if (architecture < 70) {
+            throw new UnavailableException("the hybrid mode has no kernel for sm_" + architecture
+                    + "; use a GPU of sm_70 or newer, or the native mode");
+        }
+        int target = architecture < 80 ? 70 : 80;
+        return new Entry("fold_sm" + target, target, 0, Set.of());
+    }
+
     /** Keeps the kernels of the newest target that the architecture runs. */
     public KernelRegistry forArchitecture(int architecture) {
         int target = entries.stream()

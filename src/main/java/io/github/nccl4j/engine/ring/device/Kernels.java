@@ -10,7 +10,6 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /**
@@ -22,10 +21,6 @@ import java.util.stream.Stream;
 final class Kernels {
     /** How long a busy device is given to go idle for the specialised kernels. The generic one gives the same bits. */
     private static final Duration SPECIALISED_LIMIT = Duration.ofSeconds(1);
-
-    private record Key(Context context, String name) {}
-
-    private static final Map<Key, MemorySegment> LOADED = new ConcurrentHashMap<>();
 
     private final Context context;
     private final KernelRegistry registry;
@@ -60,23 +55,12 @@ final class Kernels {
     }
 
     private KernelRegistry loadWhenIdle(KernelRegistry wanted, Duration limit) {
-        if (wanted.entries().stream().allMatch(entry -> LOADED.containsKey(new Key(context, entry.name())))) {
-            return wanted;
-        }
-        return context.reclaimer()
-                .callWhenIdle(
-                        () -> {
-                            wanted.entries().forEach(this::function);
-                            return wanted;
-                        },
-                        "the work on " + context + ", which must be idle for the ring's kernels to load,",
-                        limit);
+        Modules.loadWhenIdle(context, wanted.entries(), "the ring's kernels", limit);
+        return wanted;
     }
 
     private MemorySegment function(KernelRegistry.Entry entry) {
-        return LOADED.computeIfAbsent(
-                new Key(context, entry.name()),
-                key -> PtxModule.load(context, entry.name(), entry.ptx()).function(entry.name()));
+        return Modules.function(context, entry);
     }
 
     MemorySegment functionFor(Call call) {

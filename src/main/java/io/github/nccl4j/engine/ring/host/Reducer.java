@@ -11,8 +11,8 @@ import java.lang.foreign.MemorySegment;
  * <p>The JIT vectorises a loop over arrays at one index. It does not vectorise one over three native segments, since it
  * cannot tell that they are apart. Copying a block in and out costs less than that loses.
  */
-abstract class Reducer {
-    static final int BLOCK_BYTES = 8192;
+public abstract class Reducer {
+    public static final int BLOCK_BYTES = 8192;
 
     private final MemorySegment ours;
     private final MemorySegment theirs;
@@ -22,7 +22,7 @@ abstract class Reducer {
         this.theirs = theirs;
     }
 
-    static Reducer of(DataType type, int ranks) {
+    public static Reducer of(DataType type, int ranks) {
         double scale = Floats.reciprocal(type, ranks);
         return switch (type) {
             case INT8, UINT8 ->
@@ -46,17 +46,17 @@ abstract class Reducer {
     }
 
     /** Takes this rank's input. */
-    final void load(MemorySegment input, long offset, int bytes) {
+    public final void load(MemorySegment input, long offset, int bytes) {
         MemorySegment.copy(input, offset, ours, 0, bytes);
     }
 
     /** Folds in what the previous rank sent. */
-    final void fold(ReduceOp op, MemorySegment slots, long offset, int bytes) {
+    public final void fold(ReduceOp op, MemorySegment slots, long offset, int bytes) {
         MemorySegment.copy(slots, offset, theirs, 0, bytes);
         combine(op, bytes);
     }
 
-    final void store(MemorySegment target, long offset, int bytes) {
+    public final void store(MemorySegment target, long offset, int bytes) {
         MemorySegment.copy(ours, 0, target, offset, bytes);
     }
 
