@@ -36,7 +36,7 @@ public final class Main {
         try {
             dispatch(args, out);
             return 0;
-        } catch (UsageException e) {
+        } catch (UsageException | IllegalArgumentException e) {
             complain(e, err);
             return 2;
         } catch (StatusException e) {

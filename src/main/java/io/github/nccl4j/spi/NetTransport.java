@@ -15,6 +15,8 @@ import java.util.OptionalInt;
  * counted from 0, uses slot {@code s % slotCount} at both ends. The transport copies each step's info and filled bytes
  * from the sender's slot to the receiver's, in order within a channel. A channel whose receiver has no free slot must
  * not hold up another.
+ *
+ * <p>{@code NetTransportConformance}, in the artifact {@code nccl4j-conformance}, tests an implementation.
  */
 public interface NetTransport {
     /** Returns the name by which a user chooses this transport. */

@@ -54,6 +54,9 @@ class TuneTest {
         assertThat(child(variable, bench + 3).output())
                 .containsOnlyOnce("has no row for a communicator with memory host, ranks 3");
         Files.writeString(file, Files.readString(file).replace(",8192,", ",lots,"));
+        assertThat(child(variable, "run -n 2 " + bench + 2).output())
+                .contains("line 3: max_bytes is 'lots'")
+                .doesNotContain("Exception");
         assertThat(child(variable, bench + 2).output())
                 .contains("line 3: max_bytes is 'lots'")
                 .hasLineCount(1);

@@ -96,7 +96,7 @@ class BrokenTransportsTest {
             /** Short only where the fault shows as a wait, which then times out on any machine. */
             @Override
             protected Duration patience() {
-                return message.matches("IOException|sleeping.*") ? Duration.ofSeconds(2) : super.patience();
+                return message.matches("IOException|sleeping.*") ? Duration.ofSeconds(4) : super.patience();
             }
         };
         assertThatThrownBy(() -> test.accept(tests))

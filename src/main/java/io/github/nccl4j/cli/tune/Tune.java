@@ -105,8 +105,6 @@ public final class Tune {
         } catch (AllocationException e) {
             throw new AllocationException("each rank needs two buffers of " + Text.number(goal.maxBytes())
                     + " bytes, so lower -e or the" + " number of ranks: " + e.getMessage());
-        } catch (IllegalArgumentException refused) {
-            throw new UsageException(String.valueOf(refused.getMessage()));
         }
     }
 
