@@ -177,8 +177,7 @@ public final class GradientBenchmark {
             buffer.copyTo(sum);
         };
         arrayToArray.run();
-        Buffer one = buffer.slice(0, 1);
-        comm.allReduce(one, one, ReduceOp.MAX); // ranks start together, and the buffer stays as it is
+        comm.barrier();
         long start = System.nanoTime();
         for (int i = 0; i < timedSums; i++) {
             if (copy) {

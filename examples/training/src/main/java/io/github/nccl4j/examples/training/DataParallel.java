@@ -28,13 +28,7 @@ public final class DataParallel implements AutoCloseable {
 
     /** Returns the fewest steps that any rank's model has. No rank returns before all have called. */
     public int fewestSteps(Model model) {
-        try (Buffer steps = comm.allocate(DataType.INT32, 1)) {
-            int[] fewest = {model.steps()};
-            steps.copyFrom(fewest);
-            comm.allReduce(steps, steps, ReduceOp.MIN);
-            steps.copyTo(fewest);
-            return fewest[0];
-        }
+        return (int) comm.allReduceByCopy((long) model.steps(), ReduceOp.MIN);
     }
 
     @Override

@@ -39,9 +39,8 @@ final class Trainer implements AutoCloseable {
                     model = next;
                 }
                 // Were a rank to leave before all have the last step, the others might redo it and round differently.
-                if (ranks.fewestSteps(model) == steps) {
-                    return model;
-                }
+                comm.barrier();
+                return model;
             } catch (CommunicationException failure) {
                 shrink(failure);
             }
