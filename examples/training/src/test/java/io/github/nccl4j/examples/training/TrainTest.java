@@ -69,10 +69,13 @@ class TrainTest {
     @ValueSource(ints = {0, 2})
     void whenARankIsKilledTheRestFinishWithIdenticalWeights(int victim) throws Exception {
         Output output = run(fourRanks(), soFar -> {
-            if (soFar.lines().getLast().endsWith("] step 100")) {
+            // After a roll-back the line comes again.
+            if (soFar.lines().indexOf("[0] step 100") == soFar.lines().size() - 1) {
                 String pid = soFar.find("rank " + victim + " of 4 .* is process (\\d+)", 1)
                         .getFirst();
-                ProcessHandle.of(Long.parseLong(pid)).orElseThrow().destroyForcibly();
+                assertThat(ProcessHandle.of(Long.parseLong(pid)).map(ProcessHandle::destroyForcibly))
+                        .as("%s", soFar)
+                        .hasValue(true);
             }
         });
 
