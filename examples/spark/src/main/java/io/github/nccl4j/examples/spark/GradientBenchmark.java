@@ -53,7 +53,18 @@ public final class GradientBenchmark {
         }
     }
 
-    private record Timing(double millis, String plan) implements Serializable {}
+    /** Not a record, which Spark's Kryo cannot serialise. */
+    private static final class Timing implements Serializable {
+        private static final long serialVersionUID = 1L;
+
+        private final double millis;
+        private final String plan;
+
+        Timing(double millis, String plan) {
+            this.millis = millis;
+            this.plan = plan;
+        }
+    }
 
     private GradientBenchmark() {}
 
@@ -77,7 +88,7 @@ public final class GradientBenchmark {
                 .map(rank -> gradient(rank, count))
                 .cache();
         // A barrier stage puts one on each executor.
-        String plan = allReduce(gradients, 0, true).plan();
+        String plan = allReduce(gradients, 0, true).plan;
         List<Row> rows = Arrays.stream(Way.values())
                 .map(way -> new Row(way, new ArrayList<>()))
                 .toList();
@@ -120,10 +131,9 @@ public final class GradientBenchmark {
         return switch (way) {
             case TREE -> treeAggregate(spark, gradients, false);
             case TREE_AND_BACK -> treeAggregate(spark, gradients, true);
-            case ALL_REDUCE -> allReduce(gradients, SUMS_PER_STAGE, true).millis();
-            case WITHOUT_COPIES -> allReduce(gradients, SUMS_PER_STAGE, false).millis();
-            case ALL_REDUCE_ON_TCP ->
-                allReduce(gradients, SUMS_PER_STAGE, true, "socket").millis();
+            case ALL_REDUCE -> allReduce(gradients, SUMS_PER_STAGE, true).millis;
+            case WITHOUT_COPIES -> allReduce(gradients, SUMS_PER_STAGE, false).millis;
+            case ALL_REDUCE_ON_TCP -> allReduce(gradients, SUMS_PER_STAGE, true, "socket").millis;
             case OWN_STAGE -> {
                 long start = System.nanoTime();
                 allReduce(gradients, 0, true);
@@ -166,7 +176,7 @@ public final class GradientBenchmark {
                     }
                 })
                 .collect();
-        return Collections.max(timings, Comparator.comparingDouble(Timing::millis));
+        return Collections.max(timings, Comparator.comparingDouble(timing -> timing.millis));
     }
 
     private static Timing timeSums(Communicator comm, Buffer buffer, float[] gradient, int timedSums, boolean copy) {

@@ -14,8 +14,10 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.spark.BarrierTaskContext;
+import org.apache.spark.SparkConf;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.serializer.JavaSerializer;
 
 /** Trains in one barrier stage. When a task fails Spark runs the stage again, and that resumes from the checkpoint. */
 public final class SparkTraining {
@@ -55,7 +57,9 @@ public final class SparkTraining {
             throw new IOException("cannot write " + checkpoint.file() + "; name a file in a writable directory");
         }
         System.out.println("starting from step " + checkpoint.load().steps());
-        try (JavaSparkContext spark = new JavaSparkContext(Cluster.configure(RANKS))) {
+        // Spark's Kryo cannot serialise a record such as Report.
+        SparkConf conf = Cluster.configure(RANKS).set("spark.serializer", JavaSerializer.class.getName());
+        try (JavaSparkContext spark = new JavaSparkContext(conf)) {
             train(shards(spark, RANKS), checkpoint, STEPS, (task, model) -> {}).forEach(System.out::println);
         }
         Model model = checkpoint.load();
