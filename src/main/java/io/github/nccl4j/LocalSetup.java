@@ -1,5 +1,6 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.profile.Profilers;
 import io.github.nccl4j.control.Mesh;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.engine.Internals;
@@ -33,6 +34,8 @@ final class LocalSetup {
     }
 
     static LocalRanks create(int size, MemoryChoice memory, Config config, RingOptions options) {
+        // A bad name would otherwise be noticed after libnccl has made every rank.
+        Profilers.of(config);
         if (!memory.gpus().isEmpty()) {
             List<Device> devices = IntStream.range(0, size)
                     .mapToObj(rank -> memory.dealtTo(rank).gpus().getFirst())

@@ -276,9 +276,13 @@ public final class Job {
         return state != State.ALIVE && state != State.UNRESPONSIVE;
     }
 
+    String name() {
+        return Report.shortName(id);
+    }
+
     @Override
     public String toString() {
-        return "communicator " + Report.shortName(id);
+        return "communicator " + name();
     }
 
     private List<Integer> ranks(Predicate<Member> test) {

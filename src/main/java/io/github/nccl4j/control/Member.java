@@ -332,6 +332,11 @@ public final class Member implements Health {
     }
 
     /** Returns how a log names the rank. */
+    /** Returns the name by which {@code nccl4j status} knows the communicator. */
+    public String communicator() {
+        return job.name();
+    }
+
     @Override
     public String toString() {
         return "rank " + rank + " of " + size() + " in " + job;

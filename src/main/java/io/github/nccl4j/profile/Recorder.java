@@ -44,7 +44,7 @@ public final class Recorder {
         }
         List<Profiler> profilers = Profilers.of(config);
         Profiler.Rank rank = new Profiler.Rank(
-                communicatorOf(member),
+                member.communicator(),
                 member.rank(),
                 member.size(),
                 device == null ? OptionalInt.empty() : OptionalInt.of(device.ordinal()),
@@ -56,11 +56,6 @@ public final class Recorder {
         return new Recorder(member, rank, timer, profilers);
     }
 
-    /** Returns the name that {@code nccl4j status} shows, with which a member's description ends. */
-    private static String communicatorOf(Member member) {
-        String description = member.toString();
-        return description.substring(description.lastIndexOf(' ') + 1);
-    }
 
     /**
      * Adds an operation to the next launch. {@link Profiler.Call} explains the arguments.
