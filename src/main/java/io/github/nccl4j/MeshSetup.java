@@ -22,7 +22,6 @@ import io.github.nccl4j.text.Log;
 import io.github.nccl4j.topology.Discovery;
 import io.github.nccl4j.topology.Site;
 import io.github.nccl4j.topology.Topology;
-import io.github.nccl4j.tuning.Tuners;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
 import java.util.Collections;
@@ -132,7 +131,6 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
     }
 
     private Seat startLibnccl(Context device, String reason) {
-        Tuners.refuseForLibnccl(config);
         NcclEngine.check(config);
         byte[] id = mesh.allGather(mesh.rank() == 0 ? NcclEngine.uniqueId() : new byte[0])
                 .getFirst();

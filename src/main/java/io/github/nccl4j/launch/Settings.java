@@ -26,6 +26,7 @@ public final class Settings {
             "NCCL4J_GPUDIRECT",
             "NCCL4J_PROFILER",
             "NCCL4J_PROFILE_DIR",
+            "NCCL4J_TUNER",
             "NCCL4J_TUNING_FILE",
             "NCCL4J_LIBCUDA",
             "NCCL4J_LIBCUDART",

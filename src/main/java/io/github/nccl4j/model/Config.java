@@ -133,9 +133,10 @@ public final class Config {
                 : Path.of(variable("NCCL4J_PROFILE_DIR").orElse("nccl4j-profile"));
     }
 
-    /** Returns the name of the tuner that was set. */
+    /** Returns the name of the tuner that was set, or else {@code NCCL4J_TUNER} unless a table was set. */
     public Optional<String> tuner() {
-        return Optional.ofNullable(values.tuner);
+        return Optional.ofNullable(values.tuner)
+                .or(() -> variable("NCCL4J_TUNER").filter(_ -> values.tuningFile == null));
     }
 
     /** Returns the table that was set, or else {@code NCCL4J_TUNING_FILE}. */

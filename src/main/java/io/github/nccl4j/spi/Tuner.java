@@ -6,7 +6,8 @@ import io.github.nccl4j.model.Plugin;
 
 /**
  * Chooses how the ring engine cuts up the collectives that go round the ring. No choice changes a result's bits. Pass one
- * to {@link Config.Builder#plugin}, or provide it as a service and give its {@link #name} to {@link Config.Builder#tuner}.
+ * to {@link Config.Builder#plugin}, or provide it as a service and give its {@link #name} to {@link Config.Builder#tuner}
+ * or {@code NCCL4J_TUNER}.
  *
  * <p>All ranks must choose alike. A call for which they do not fails the communicator, as does a choice out of bounds and
  * an advisor that throws.

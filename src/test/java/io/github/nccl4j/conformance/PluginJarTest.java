@@ -143,7 +143,7 @@ class PluginJarTest {
         command.add("-Djava.util.logging.config.file=" + work.resolve("log.properties"));
         command.addAll(options);
         command.add(Rank.class.getName());
-        return ChildJvm.run(Map.of("NCCL4J_TRANSPORT", "plain-tcp"), command);
+        return ChildJvm.run(Map.of("NCCL4J_TRANSPORT", "plain-tcp", "NCCL4J_TUNER", "thin"), command);
     }
 
     /** A user's program. */
@@ -156,7 +156,6 @@ class PluginJarTest {
         public static void main(String[] arguments) {
             Config config = Config.builder()
                     .memory(MemoryKind.HOST)
-                    .tuner("thin")
                     .timeout(Duration.ofMinutes(1))
                     .build();
             try (Communicator comm = Communicator.fromEnvironment(config);

@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.UniqueId;
+import io.github.nccl4j.engine.nccl.NcclEngine;
 import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.spi.Tuner;
 import java.io.IOException;
@@ -90,7 +92,9 @@ class HostTunerTest extends TunerContract {
     void libncclIsGivenNoTunerOrTable() throws IOException {
         Config added = config().plugin((Tuner) TunerContract::atRandom).build();
         for (Config config : List.of(added, table(SMALL), config().tuner("thin").build())) {
-            assertThatThrownBy(() -> Tuners.refuseForLibnccl(config)).hasMessageContaining("NCCL_TUNER_PLUGIN");
+            assertThatThrownBy(() -> NcclEngine.check(
+                            config.toBuilder().engine(Engine.NCCL).build()))
+                    .hasMessageContaining("NCCL_TUNER_PLUGIN");
         }
         Tuners.refuseForLibnccl(Config.defaults());
     }

@@ -17,6 +17,7 @@ import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.tuning.Tuners;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -161,6 +162,7 @@ public final class NcclEngine {
     }
 
     private static void requireEngine(Config config) {
+        Tuners.refuseForLibnccl(config);
         if (RingLimits.namesTransports(config)) {
             throw new IllegalArgumentException(
                     "libnccl chooses its own transports, by its NCCL_ variables; unset transports,"
