@@ -117,7 +117,7 @@ typedef struct Nccl4jWork {
 /* How any kernel of a rank is stopped, and how it reports. */
 typedef struct Nccl4jControl {
   uint64_t status;     /* Nccl4jStatus */
-  uint64_t faultClaim; /* a 32-bit word in device memory; the block that sets it writes the status */
+  uint64_t faultClaim; /* a 32-bit word in device memory; not 0 once a block has given up */
   uint64_t timeoutNanos;
   uint64_t endedBlocks; /* a 32-bit word in device memory, 0 between launches */
   uint64_t endWord;     /* 0, or a word in host memory that gets endTicket when all blocks have ended */

@@ -18,7 +18,7 @@ class ExchangePlanner {
   __device__ void run() {
     header_ = exchange_.header.call || !exchange_.count ? &exchange_.header : &list_->header;
     RingEnds ring;
-    if (ring.claim(exchange_.send, exchange_.recv, fault_) && compareCalls(ring) && runRoutes()) {
+    if (ring.claim(exchange_.control, exchange_.send, exchange_.recv, fault_) && compareCalls(ring) && runRoutes()) {
       ring.giveBack();
     } else {
       report(exchange_.control, *header_, fault_);

@@ -19,12 +19,22 @@ struct Fault {
   Nccl4jHeader theirs = {};
 };
 
+// The bits of the fault claim.
+constexpr uint32_t kGaveUp = 1, kReported = 2;
+
+// Once a block has given up, buffers may hold anything. So no later operation may send from them, on any channel.
+__device__ inline bool hasGivenUp(const Nccl4jControl& control) {
+  return __ldcg(reinterpret_cast<const uint32_t*>(control.faultClaim));
+}
+
 // Tells Java, and through the abort flag the rank's other blocks. The rank's first fault wins.
 __device__ inline void report(const Nccl4jControl& control, const Nccl4jHeader& ours, const Fault& fault) {
   auto* status = reinterpret_cast<Nccl4jStatus*>(control.status);
   volatile uint64_t& unfinished = status->unfinished;
   if (unfinished == 0) unfinished = ours.call;
-  if (fault.kind == NCCL4J_FAULT_NONE || atomicExch(reinterpret_cast<uint32_t*>(control.faultClaim), 1)) return;
+  const uint32_t bits = fault.kind == NCCL4J_FAULT_NONE ? kGaveUp : kGaveUp | kReported;
+  const uint32_t earlier = atomicOr(reinterpret_cast<uint32_t*>(control.faultClaim), bits);
+  if (!(bits & kReported) || (earlier & kReported)) return;
   status->peer = fault.peer;
   status->channel = blockIdx.x;
   status->ours = ours;

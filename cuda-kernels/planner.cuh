@@ -27,7 +27,9 @@ class Planner {
  private:
   __device__ bool alone() const { return Ranks == 0 && launch_.ranks == 1; }
 
-  __device__ bool claim(const Nccl4jWork& work) { return alone() || ends_.claim(work.send, work.recv, fault_); }
+  __device__ bool claim(const Nccl4jWork& work) {
+    return alone() || ends_.claim(launch_.control, work.send, work.recv, fault_);
+  }
 
   __device__ void giveBack() {
     if (!alone()) ends_.giveBack();

@@ -57,10 +57,12 @@ struct RingEnds {
   FifoEnd send, recv;
   bool headerSent = false, headerChecked = false;
 
-  __device__ bool claim(uint64_t sendTable, uint64_t recvTable, Fault& fault) {
+  __device__ bool claim(const Nccl4jControl& control, uint64_t sendTable, uint64_t recvTable, Fault& fault) {
+    const bool gaveUp = hasGivenUp(control);
     headerSent = headerChecked = false;
     send.claim(sendTable);
     recv.claim(recvTable);
+    if (gaveUp) return false;
     if (send.claimed() && recv.claimed()) return true;
     fault.kind = NCCL4J_FAULT_OVERLAP;
     return false;

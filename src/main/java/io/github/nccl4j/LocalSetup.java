@@ -1,6 +1,5 @@
 package io.github.nccl4j;
 
-import io.github.nccl4j.profile.Profilers;
 import io.github.nccl4j.control.Mesh;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.engine.Internals;
@@ -9,6 +8,7 @@ import io.github.nccl4j.engine.ring.setup.RingOptions;
 import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.profile.Profilers;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;

@@ -56,7 +56,6 @@ public final class Recorder {
         return new Recorder(member, rank, timer, profilers);
     }
 
-
     /**
      * Adds an operation to the next launch. {@link Profiler.Call} explains the arguments.
      *

@@ -56,7 +56,7 @@ class LibraryTest {
 
     @Test
     void anOperationIsRefusedExactlyWhereTheLibraryLacksItsFunction() {
-        Map<Kind, String> odd = Map.of(Kind.ALL_TO_ALL, "ncclAlltoAll");
+        Map<Kind, String> odd = Map.of(Kind.ALL_TO_ALL, "ncclAlltoAll", Kind.BARRIER, "ncclAllReduce");
         for (Kind kind : Kind.values()) {
             String method = kind.method();
             String function =
