@@ -81,8 +81,7 @@ class FifoEnd {
     view_ = *home_;
   }
 
-  // Opens the block's connection for one operation. A block that fails never gives it back, which stops later kernels
-  // at once.
+  // Opens the block's connection for one operation.
   __device__ void claim(uint64_t table) {
     open(reinterpret_cast<Nccl4jConnection*>(table) + blockIdx.x);
     view_.step = atomicExch(reinterpret_cast<unsigned long long*>(&home_->step), kHeld);

@@ -13,6 +13,7 @@ import java.io.IOException;
 import java.net.BindException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -119,7 +120,10 @@ final class Desk {
     }
 
     private static void warn(Throwable cause) {
-        Log.warning("nccl4j status will not reach this process: " + cause.getMessage());
+        // The last communicator may close, and the loop with it, just as the port opens.
+        if (!(cause instanceof ClosedChannelException)) {
+            Log.warning("nccl4j status will not reach this process: " + cause);
+        }
     }
 
     private void close() {

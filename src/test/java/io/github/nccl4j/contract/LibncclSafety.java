@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.Libnccl;
+import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.UniqueId;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
@@ -16,6 +17,7 @@ import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Request;
@@ -84,6 +86,15 @@ abstract class LibncclSafety {
                 });
             }
         });
+    }
+
+    @Test
+    void aTimeoutNamesTheRankThatIsBehind() {
+        try (LocalRanks ranks = RANKS.open(2, HASTY.timeout());
+                Buffer buffer = ranks.getFirst().allocate(DataType.FLOAT32, 1)) {
+            assertThat(failure(ranks.getFirst().attempt(new AllReduce(buffer, buffer, ReduceOp.SUM)), Reason.TIMEOUT))
+                    .hasMessageContaining("rank 1 has not entered allReduce #12; its last was");
+        }
     }
 
     @Test
