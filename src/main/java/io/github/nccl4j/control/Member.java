@@ -331,12 +331,12 @@ public final class Member implements Health {
                 null);
     }
 
-    /** Returns how a log names the rank. */
     /** Returns the name by which {@code nccl4j status} knows the communicator. */
     public String communicator() {
         return job.name();
     }
 
+    /** Returns how a log names the rank. */
     @Override
     public String toString() {
         return "rank " + rank + " of " + size() + " in " + job;

@@ -59,7 +59,7 @@ final class StampTimer implements Timer.OnDevice {
     }
 
     private long read(int slot, int word) {
-        // Partner: the kernel's stores, in ring.cuh.
+        // Partner: the kernel's stores, in block.cuh.
         return (long) WORD.getAcquire(stamps, slot * SLOT_BYTES + (long) word * Long.BYTES);
     }
 
