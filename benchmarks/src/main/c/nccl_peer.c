@@ -2,6 +2,7 @@
 // and found at run time, so that this builds without CUDA. Every function prints why it failed and returns a negative
 // number.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -37,6 +38,7 @@ static int (*cuGraphExecDestroy)(void*);
 typedef struct {
   long kind, type, count;
   void *send, *recv, *comm, *stream, *graph;
+  long started;
 } Job;
 
 // Takes the libraries that the process has already loaded, since the communicator comes from them.
@@ -89,7 +91,7 @@ static int enqueue(const Job* job) {
 long peer_prepare(long kind, long type, long count, void* send, void* recv, void* comm, void* stream) {
   Job* job = malloc(sizeof(Job));
   TRY(job == NULL);
-  *job = (Job){kind, type, count, send, recv, comm, stream, NULL};
+  *job = (Job){kind, type, count, send, recv, comm, stream, NULL, 0};
   return (long)job;
 }
 
@@ -104,9 +106,27 @@ long peer_capture(Job* job) {
   return 0;
 }
 
-long peer_repeat(const Job* job, long calls) {
+static int launch(const Job* job) { return job->graph ? cuGraphLaunch(job->graph, job->stream) : enqueue(job); }
+
+// Resting streams that launch at the same moment can be given one hardware queue, so ranks take turns at a job's first
+// call, which is not timed. That call may wait for the other ranks, so a turn is waited for only briefly.
+static int launch_first(Job* job) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  struct timespec limit;
+  clock_gettime(CLOCK_REALTIME, &limit);
+  limit.tv_nsec += 5000000;
+  limit.tv_sec += limit.tv_nsec / 1000000000;
+  limit.tv_nsec %= 1000000000;
+  int held = pthread_mutex_timedlock(&turn, &limit) == 0;
+  int result = launch(job);
+  if (held) pthread_mutex_unlock(&turn);
+  job->started = 1;
+  return result;
+}
+
+long peer_repeat(Job* job, long calls) {
   for (long i = 0; i < calls; i++) {
-    TRY(job->graph ? cuGraphLaunch(job->graph, job->stream) : enqueue(job));
+    TRY(job->started ? launch(job) : launch_first(job));
     TRY(cuStreamSynchronize(job->stream));
   }
   return 0;

@@ -5,9 +5,9 @@ import java.time.Duration;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Lets streams that have been resting start their work one at a time. Such a stream may have no hardware queue, and ranks
- * that started theirs at the same moment were seen to stall as if they had been given the same. Each queue has one, which
- * its lock guards.
+ * Lets streams that have been resting start their work one at a time. Such a stream may have lost its hardware queue, and the
+ * driver can give the same one to two that launch at once. One rank's kernel then waits behind the other's, which is
+ * waiting for it. Each queue has a turnstile, which its lock guards.
  */
 final class Turnstile {
     private static final long REST_NANOS = 2_000_000;
