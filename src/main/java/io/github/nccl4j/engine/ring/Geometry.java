@@ -40,6 +40,11 @@ public record Geometry(
         return new Geometry(count, slotCount, slotBytes, slicesPerChunk, minSliceBytes, lowLatencyBytes);
     }
 
+    /** Returns FIFOs with twice the slots, each twice as large. */
+    public Geometry doubled() {
+        return new Geometry(channels, 2 * slotCount, 2 * slotBytes, 2 * slicesPerChunk, minSliceBytes, lowLatencyBytes);
+    }
+
     public Geometry withLowLatencyBytes(int bytes) {
         return new Geometry(channels, slotCount, slotBytes, slicesPerChunk, minSliceBytes, bytes);
     }

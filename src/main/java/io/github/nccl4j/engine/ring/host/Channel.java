@@ -8,6 +8,26 @@ import java.util.Objects;
 
 /** A channel's two ends. With one rank they are the same FIFO, and no step uses it. */
 record Channel(FifoEnd send, FifoEnd recv) {
+    /** Tells the proxy of free slots only now and then, since it polls its sockets each time. */
+    private static final class Batched implements Runnable {
+        private final Proxy proxy;
+        private final int period;
+        private int steps;
+
+        Batched(Proxy proxy, int period) {
+            this.proxy = proxy;
+            this.period = period;
+        }
+
+        @Override
+        public void run() {
+            if (++steps == period) {
+                steps = 0;
+                proxy.assist();
+            }
+        }
+    }
+
     /** {@code doorbells} has those of this process's ranks. */
     static Channel of(Duplex duplex, int channel, Map<Integer, Doorbell> doorbells) {
         return new Channel(
@@ -19,7 +39,9 @@ record Channel(FifoEnd send, FifoEnd recv) {
         Proxy proxy = duplex.proxy();
         Runnable tellPeer = () -> {}; // another process just has to look
         if (end.edge().isNetwork() && proxy != null) {
-            tellPeer = proxy::assist;
+            tellPeer = sender
+                    ? proxy::assist
+                    : new Batched(proxy, duplex.layout().geometry().slotCount() / 2);
         } else if (end.edge().sameProcess()) {
             tellPeer = Objects.requireNonNull(doorbells.get(end.peer()))::ring;
         }

@@ -29,6 +29,9 @@ final class Waiter implements Member.Monitor {
 
     private static final int MOST_SPINS = 128;
 
+    /** About one hop of a small operation. With none, long waits would leave the short ones after them yielding. */
+    private static final int FEWEST_SPINS = 24;
+
     /** After this many waits in a row that outlasted the spin, one spins in full, to see whether that pays again. */
     private static final int RETRY_PERIOD = 64;
 
@@ -58,7 +61,7 @@ final class Waiter implements Member.Monitor {
             return;
         }
         // A neighbour that shares this core cannot run during the spin, so each miss halves it.
-        int spins = proxy != null ? 0 : MOST_SPINS >> Math.min(misses, 8);
+        int spins = proxy != null ? 0 : Math.max(MOST_SPINS >> Math.min(misses, 8), FEWEST_SPINS);
         for (int spin = 0; spin < spins; spin++) {
             Thread.onSpinWait();
             if (end.isReady()) {

@@ -156,6 +156,10 @@ public final class RingSetup {
                 : station.geometry()
                         .withChannels(Math.min(channels, CHANNELS_THROUGH_HOST))
                         .withLowLatencyBytes(0);
+        if (device == null && edges.stream().anyMatch(EdgePlan::isNetwork)) {
+            // Each step, and each batch of credits, costs the executor's own thread system calls.
+            geometry = geometry.doubled();
+        }
         return new Fabric.Request(
                 mesh, device, topology, wishes, ring, geometry, environment, config.gpuDirect(), config.timeout());
     }
