@@ -39,8 +39,21 @@ final class JobSetup {
         int rank = bootstrap.rank();
         int size = bootstrap.size();
         IdSetup.requireRank(rank, size);
-        byte[] id = bootstrap.broadcast(rank == 0 ? UniqueId.create().toBytes() : new byte[0]);
-        return init(Rendezvous.fromBytes(id), rank, size, device, config);
+        if (rank > 0) {
+            return init(Rendezvous.fromBytes(bootstrap.broadcast(new byte[0])), rank, size, device, config);
+        }
+        Rendezvous opened = UniqueId.open();
+        boolean made = false;
+        // Not a catch: a bootstrap in another JVM language may throw what Java would have to declare.
+        try {
+            Seat seat = init(Rendezvous.fromBytes(bootstrap.broadcast(opened.toBytes())), 0, size, device, config);
+            made = true;
+            return seat;
+        } finally {
+            if (!made) {
+                opened.withdraw("rank 0 could not start");
+            }
+        }
     }
 
     /** Without a device, each host's ranks are dealt to its GPUs. */

@@ -30,7 +30,12 @@ public final class UniqueId {
      * NCCL_SOCKET_IFNAME} selects. The first must come within an hour.
      */
     public static UniqueId create() {
-        return new UniqueId(Rendezvous.open(LIFETIME).toBytes());
+        return new UniqueId(open().toBytes());
+    }
+
+    /** Starts listening for the ranks of a new id. */
+    static Rendezvous open() {
+        return Rendezvous.open(LIFETIME);
     }
 
     /**

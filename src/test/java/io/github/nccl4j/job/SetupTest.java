@@ -16,9 +16,11 @@ import io.github.nccl4j.model.MemoryTracker;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.spi.Bootstrap;
+import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.GpuTest;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
@@ -50,6 +52,23 @@ class SetupTest {
         }
         assertThat(ranks(3, rank -> Communicator.init(new Board(rank, 3, posted), host().build())))
                 .containsOnly("right");
+    }
+
+    @Test
+    void aBootstrapThatThrowsLeavesNothingListening() {
+        record Broken(int rank, int size) implements Bootstrap {
+            @Override
+            public byte[] broadcast(byte[] fromRankZero) {
+                throw new IllegalStateException("the framework failed");
+            }
+        }
+        Set<Thread> before = Thread.getAllStackTraces().keySet();
+        assertThatThrownBy(() -> Communicator.init(new Broken(0, 2), host().build()))
+                .hasMessage("the framework failed");
+        Eventually.await(
+                "the rendezvous to close",
+                () -> Thread.getAllStackTraces().keySet().stream()
+                        .noneMatch(thread -> thread.getName().equals("nccl4j-rendezvous") && !before.contains(thread)));
     }
 
     @Test

@@ -1,9 +1,7 @@
 package io.github.nccl4j.examples.spark;
 
 import io.github.nccl4j.Communicator;
-import io.github.nccl4j.UniqueId;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.spi.Bootstrap;
@@ -85,29 +83,7 @@ public final class BarrierRanks {
         /** {@code spark.barrier.sync.timeout} bounds the wait. */
         @Override
         public byte[] broadcast(byte[] fromRankZero) {
-            try {
-                return Base64.getDecoder()
-                        .decode(task.allGather(Base64.getEncoder().encodeToString(fromRankZero))[0]);
-            } catch (Exception failure) { // Scala declares neither SparkException nor InterruptedException
-                if (rank() == 0) {
-                    useUp(UniqueId.fromBytes(fromRankZero), failure);
-                }
-                throw failure;
-            }
-        }
-
-        /** An id that no rank joins keeps a thread and a port for an hour, and executors outlive their tasks. */
-        private static void useUp(UniqueId id, Exception failure) {
-            try {
-                Communicator.init(
-                                id,
-                                0,
-                                1,
-                                Config.builder().memory(MemoryKind.HOST).build())
-                        .close();
-            } catch (Nccl4jException e) {
-                failure.addSuppressed(e);
-            }
+            return Base64.getDecoder().decode(task.allGather(Base64.getEncoder().encodeToString(fromRankZero))[0]);
         }
     }
 }
