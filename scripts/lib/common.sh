@@ -31,3 +31,11 @@ with_lock() {
     "$@"
   ) 9>"$lock"
 }
+
+# Installs Debian packages, as root or through sudo.
+apt_install() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
+  ((EUID == 0)) || apt=(sudo --non-interactive "${apt[@]}")
+  note "installing $*"
+  quietly "${apt[@]}" update && quietly "${apt[@]}" install --yes --no-install-recommends "$@"
+}
