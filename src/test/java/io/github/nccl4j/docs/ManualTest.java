@@ -37,9 +37,7 @@ class ManualTest {
 
     @Test
     void everyRelativeLinkLeadsToAFileAndAHeading() {
-        assertThat(PAGES.stream().flatMap(page -> page.brokenLinks().stream()))
-                .filteredOn(broken -> !broken.endsWith("performance.md"))
-                .isEmpty();
+        assertThat(PAGES.stream().flatMap(page -> page.brokenLinks().stream())).isEmpty();
     }
 
     @Test
