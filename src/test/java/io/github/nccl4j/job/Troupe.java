@@ -51,6 +51,9 @@ final class Troupe implements AutoCloseable {
 
     private final Map<Kind, Long> strikeNanos = new EnumMap<>(Kind.class);
 
+    /** That of the latest start. */
+    private String id = "";
+
     Troupe(String transports, @Nullable Hosts hosts, int ranksPerHost, Path scratch) {
         this.transports = transports;
         this.hosts = hosts;
@@ -92,7 +95,7 @@ final class Troupe implements AutoCloseable {
     }
 
     private void tellToStart(String prefix, Duration timeout) {
-        String id = puppets.getFirst().ask("id").value();
+        id = puppets.getFirst().ask("id").value();
         for (int rank = 0; rank < SIZE; rank++) {
             puppets.get(rank).tell(prefix + "init " + id + " " + rank + " " + SIZE + " " + timeout.toMillis());
         }
@@ -140,7 +143,9 @@ final class Troupe implements AutoCloseable {
             List<Reply> first = replies(survivors);
             List<Reply> last = fault.phase() == Phase.START ? workIfStarted(first) : first;
             List<Reply> failures = last.stream().filter(reply -> !reply.isOk()).toList();
-            assertThat(failures).allMatch(this::blamesAVictim, "names some of " + lost + " and no other");
+            assertThat(failures)
+                    .filteredOn(failure -> !foundItsLinkDown(failure, kept))
+                    .allMatch(this::blamesAVictim, "names some of " + lost + " and no other");
             Duration heardAfter = failures.stream()
                     .map(reply -> Duration.ofNanos(reply.nanoTime() - struck))
                     .max(Duration::compareTo)
@@ -154,8 +159,15 @@ final class Troupe implements AutoCloseable {
             } else {
                 agreed(askAll(survivors, "close"));
                 revive();
-                if (fault.kind() != Kind.KILL) {
-                    assertThat(replies(victims)).extracting(Reply::status).doesNotContain("OTHER", "ENDED");
+                List<Reply> theirs = fault.kind() == Kind.KILL ? List.of() : replies(victims);
+                assertThat(theirs)
+                        .filteredOn(reply -> !foundItsLinkDown(reply, lost))
+                        .extracting(Reply::status)
+                        .doesNotContain("OTHER", "ENDED");
+                if (failures.stream().anyMatch(reply -> foundItsLinkDown(reply, kept))
+                        || theirs.stream().anyMatch(reply -> foundItsLinkDown(reply, lost))) {
+                    // An id that no rank has reached listens for an hour. If one had, this just fails.
+                    puppets.getFirst().ask("init " + id + " 0 1 " + TIMEOUT.toMillis());
                 }
             }
             agreed(askAll(puppets, "close"));
@@ -197,6 +209,14 @@ final class Troupe implements AutoCloseable {
             return IntStream.range(0, starts.size())
                     .mapToObj(i -> starts.get(i).isOk() ? survivors.get(i).reply() : starts.get(i))
                     .toList();
+        }
+
+        /** A rank that is unplugged before it has chosen its interface rightly blames that, and no peer. */
+        private boolean foundItsLinkDown(Reply reply, List<Integer> side) {
+            return fault.kind() == Kind.UNPLUG
+                    && fault.phase() == Phase.START
+                    && side.contains(fault.rank())
+                    && reply.text().contains("no network interface with a usable address");
         }
 
         /** An id does not say which rank made it, if any did. Here it is rank 0. */
