@@ -1,6 +1,6 @@
 /*
- * A tuner plugin for libnccl, in version 5 of its interface. It asks for one channel, and prints each call that it gets.
- * nccl.h does not declare that interface, so its layout is spelt out here, with ints for the enums.
+ * A tuner plugin for libnccl, in version 5 of its interface. It asks for one channel, and prints each call that it
+ * gets. nccl.h does not declare that interface, so its layout is spelt out here, with ints for the enums.
  */
 #include <stddef.h>
 #include <stdint.h>
