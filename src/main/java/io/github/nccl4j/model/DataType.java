@@ -22,9 +22,9 @@ public enum DataType {
     FLOAT64(8),
     /** The upper half of a {@code float}, copied from and to {@code short[]}. */
     BFLOAT16(2),
-    /** 8-bit floating point with 4 exponent bits, copied from and to {@code byte[]}. Only libnccl takes it. */
+    /** 8-bit floating point with 4 exponent bits, copied from and to {@code byte[]}. Only libnccl reduces it. */
     FLOAT8_E4M3(1),
-    /** 8-bit floating point with 5 exponent bits, copied from and to {@code byte[]}. Only libnccl takes it. */
+    /** 8-bit floating point with 5 exponent bits, copied from and to {@code byte[]}. Only libnccl reduces it. */
     FLOAT8_E5M2(1);
 
     private final int bytes;
