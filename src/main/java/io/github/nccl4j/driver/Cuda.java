@@ -6,7 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.error.CudaException;
-import java.lang.System.Logger.Level;
+import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.ToIntFunction;
@@ -24,7 +24,7 @@ public final class Cuda {
     /** For clean-up, which must go on: after a kernel has faulted, every call in its context fails. */
     public static void checkQuietly(int result, String call) {
         if (result != CudaH.CUDA_SUCCESS()) {
-            System.getLogger("io.github.nccl4j").log(Level.WARNING, call + " failed: " + describe(result));
+            Log.warning(call + " failed: " + describe(result));
         }
     }
 

@@ -5,6 +5,7 @@ import io.github.nccl4j.bindings.dlpack.DLManagedTensor;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -53,8 +54,7 @@ final class Exports {
                 export.memory().release(); // Partner: create.
             }
         } catch (RuntimeException | Error e) {
-            System.getLogger("io.github.nccl4j")
-                    .log(System.Logger.Level.WARNING, "an exported DLPack tensor could not be freed", e);
+            Log.warning("an exported DLPack tensor could not be freed", e);
         }
     }
 

@@ -3,6 +3,7 @@ package io.github.nccl4j.memory;
 import io.github.nccl4j.bindings.libc.LibcH;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.loader.NativeAccess;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -58,11 +59,9 @@ public final class HostMemory {
             arena.close();
             return true;
         } catch (IllegalStateException inUse) {
-            System.getLogger("io.github.nccl4j")
-                    .log(
-                            System.Logger.Level.WARNING,
-                            "a buffer was closed while a native call was using its segment, so its memory stays allocated",
-                            inUse);
+            Log.warning(
+                    "a buffer was closed while a native call was using its segment, so its memory stays allocated",
+                    inUse);
             return false;
         }
     }

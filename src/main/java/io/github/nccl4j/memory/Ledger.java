@@ -1,7 +1,7 @@
 package io.github.nccl4j.memory;
 
 import io.github.nccl4j.driver.Context;
-import java.lang.System.Logger.Level;
+import io.github.nccl4j.text.Log;
 import java.lang.ref.Cleaner;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -49,7 +49,7 @@ public final class Ledger {
         private void collected() {
             lost = isOpen(this);
             if (lost) {
-                System.getLogger("io.github.nccl4j").log(Level.WARNING, "leaked, never closed: " + description);
+                Log.warning("leaked, never closed: " + description);
             }
         }
     }

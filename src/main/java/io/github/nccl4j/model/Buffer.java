@@ -11,6 +11,7 @@ import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.memory.HostMemory;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.stream.WorkQueue;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -350,8 +351,7 @@ public final class Buffer implements AutoCloseable {
             try {
                 free.run();
             } catch (RuntimeException | Error e) {
-                System.getLogger("io.github.nccl4j")
-                        .log(System.Logger.Level.WARNING, "an adopted buffer could not be freed", e);
+                Log.warning("an adopted buffer could not be freed", e);
             }
         };
     }

@@ -7,7 +7,7 @@ import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Reclaimer;
 import io.github.nccl4j.sync.Waits;
-import java.lang.System.Logger.Level;
+import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -304,10 +304,8 @@ final class Handle implements Reclaimer.Activity {
 
     private static void warn(int result, String operation) {
         if (result != NcclH.ncclSuccess()) {
-            System.getLogger("io.github.nccl4j")
-                    .log(
-                            Level.WARNING,
-                            Nccl.error(result, operation, Nccl.NO_RANK).getMessage());
+            Log.warning(
+                    String.valueOf(Nccl.error(result, operation, Nccl.NO_RANK).getMessage()));
         }
     }
 }

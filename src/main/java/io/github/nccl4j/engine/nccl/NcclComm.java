@@ -9,7 +9,7 @@ import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.stream.Lane;
 import io.github.nccl4j.sync.Waits;
-import java.lang.System.Logger.Level;
+import io.github.nccl4j.text.Log;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -268,10 +268,8 @@ public final class NcclComm {
             result = handle.complete(result, () -> System.nanoTime() - start > FREE_LIMIT.toNanos());
         }
         if (result != NcclH.ncclSuccess()) {
-            System.getLogger("io.github.nccl4j")
-                    .log(
-                            Level.WARNING,
-                            Nccl.error(result, "releasing " + owned, rank()).getMessage());
+            Log.warning(String.valueOf(
+                    Nccl.error(result, "releasing " + owned, rank()).getMessage()));
         }
     }
 

@@ -16,8 +16,8 @@ import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
-import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
@@ -116,7 +116,7 @@ final class NcclMemory {
     private void free() {
         int result = context.call(() -> NcclH.ncclMemFree(MemorySegment.ofAddress(address)));
         if (result != NcclH.ncclSuccess()) {
-            System.getLogger("io.github.nccl4j").log(Level.WARNING, "ncclMemFree failed: " + Nccl.errorText(result));
+            Log.warning("ncclMemFree failed: " + Nccl.errorText(result));
         }
         owned.close();
     }

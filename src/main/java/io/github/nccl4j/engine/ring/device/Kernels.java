@@ -5,7 +5,7 @@ import io.github.nccl4j.driver.PtxModule;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.model.DataType;
-import java.lang.System.Logger.Level;
+import io.github.nccl4j.text.Log;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.EnumMap;
@@ -45,11 +45,8 @@ final class Kernels {
         try {
             return loadWhenIdle(all.forRanks(ranks), SPECIALISED_LIMIT);
         } catch (WaitException busy) {
-            System.getLogger("io.github.nccl4j")
-                    .log(
-                            Level.WARNING,
-                            context + " stayed busy, so a communicator of " + ranks + " ranks uses the generic kernel,"
-                                    + " which is slower. Make it while the GPU's streams are idle");
+            Log.warning(context + " stayed busy, so a communicator of " + ranks + " ranks uses the generic kernel,"
+                    + " which is slower. Make it while the GPU's streams are idle");
             return generic;
         }
     }

@@ -7,8 +7,8 @@ import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.profile.StepLog;
 import io.github.nccl4j.spi.NetTransport.State;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.text.Log;
 import java.io.IOException;
-import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -190,7 +190,7 @@ public final class Proxy implements AutoCloseable {
                 Thread.currentThread().interrupt();
             }
         }
-        warn("a transport of " + edges + " did not return, so its memory stays allocated", null);
+        Log.warning("a transport of " + edges + " did not return, so its memory stays allocated");
         edges.forEach(edge -> closeQuietly(edge.socket()));
     }
 
@@ -337,12 +337,8 @@ public final class Proxy implements AutoCloseable {
         try {
             resource.close();
         } catch (Exception e) {
-            warn("a network edge did not close cleanly", e);
+            Log.warning("a network edge did not close cleanly", e);
         }
-    }
-
-    private static void warn(String message, @Nullable Throwable cause) {
-        System.getLogger("io.github.nccl4j").log(Level.WARNING, message, cause);
     }
 
     private static String describe(Throwable e) {

@@ -13,6 +13,7 @@ import io.github.nccl4j.memory.IpcMemory;
 import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.memory.SharedMemory;
 import io.github.nccl4j.net.NetTransports;
+import io.github.nccl4j.text.Log;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
 import java.io.IOException;
@@ -165,7 +166,7 @@ final class Ports {
         try {
             socket.close();
         } catch (IOException e) {
-            System.getLogger("io.github.nccl4j").log(System.Logger.Level.WARNING, "a socket did not close cleanly", e);
+            Log.warning("a socket did not close cleanly", e);
         }
     }
 }
