@@ -1,17 +1,20 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.Internals;
-import io.github.nccl4j.engine.Kind;
-import io.github.nccl4j.engine.Seat;
-import io.github.nccl4j.engine.nccl.NcclBackend;
-import io.github.nccl4j.engine.nccl.NcclComm;
-import io.github.nccl4j.engine.nccl.resource.NcclProperties;
-import io.github.nccl4j.engine.nccl.resource.NcclResources;
-import io.github.nccl4j.engine.nccl.resource.NcclTeams;
+import io.github.nccl4j.dispatch.Dispatcher;
+import io.github.nccl4j.dispatch.RankParts;
+import io.github.nccl4j.dispatch.RegroupCalls;
+import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.libnccl.NcclBackend;
+import io.github.nccl4j.libnccl.NcclComm;
+import io.github.nccl4j.libnccl.resource.NcclProperties;
+import io.github.nccl4j.libnccl.resource.NcclResources;
+import io.github.nccl4j.libnccl.resource.NcclTeams;
 import io.github.nccl4j.model.AllGather;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.AllToAll;
@@ -37,6 +40,8 @@ import io.github.nccl4j.model.Survival;
 import io.github.nccl4j.resource.CommProperties;
 import io.github.nccl4j.resource.Resources;
 import io.github.nccl4j.resource.Teams;
+import io.github.nccl4j.setup.JobSetup;
+import io.github.nccl4j.setup.LocalSetup;
 import io.github.nccl4j.spi.Bootstrap;
 import io.github.nccl4j.stream.WorkQueue;
 import java.util.List;
@@ -81,9 +86,13 @@ public final class Communicator implements AutoCloseable {
     private volatile boolean closed;
     private final AtomicReference<@Nullable Resources> resources = new AtomicReference<>();
 
-    Communicator(@Nullable Seat seat) {
-        claimed.set(seat != null);
-        state = seat == null ? null : RankParts.of(seat);
+    private Communicator(@Nullable RankContext rankContext) {
+        this(rankContext == null ? null : RankParts.of(rankContext));
+    }
+
+    Communicator(@Nullable RankParts parts) {
+        claimed.set(parts != null);
+        state = parts;
     }
 
     /**
@@ -120,7 +129,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Like {@link #initAll(int)}. The configuration may name the memory. */
     public static LocalRanks initAll(int ranks, Config config) {
-        return LocalSetup.anywhere(ranks, config);
+        return new LocalRanks(LocalSetup.anywhere(ranks, config));
     }
 
     /** Makes ranks in this process, rank r on the r-th device. A device may appear more than once. */
@@ -129,7 +138,7 @@ public final class Communicator implements AutoCloseable {
     }
 
     public static LocalRanks initAll(List<Device> devices, Config config) {
-        return LocalSetup.onDevices(devices, config);
+        return new LocalRanks(LocalSetup.onDevices(devices, config));
     }
 
     /**
@@ -180,7 +189,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns a communicator without ranks. Until it is {@linkplain #initialize initialised}, any use throws. */
     public static Communicator uninitialized() {
-        return new Communicator(null);
+        return new Communicator((RankParts) null);
     }
 
     /** Does {@link #init} in place. If that fails, it can be tried again. */
@@ -204,12 +213,12 @@ public final class Communicator implements AutoCloseable {
     }
 
     public int rank() {
-        return seat().member().rank();
+        return rankContext().member().rank();
     }
 
     /** Returns the number of ranks. */
     public int size() {
-        return seat().member().size();
+        return rankContext().member().size();
     }
 
     /** Returns this rank's GPU, or nothing on host memory. */
@@ -218,12 +227,12 @@ public final class Communicator implements AutoCloseable {
     }
 
     public Plan plan() {
-        return seat().plan();
+        return rankContext().plan();
     }
 
     /** Returns what this communicator can do, and which mode or engine would do the rest. */
     public Capabilities capabilities() {
-        return state().composer().abilities();
+        return state().composer().capabilities();
     }
 
     /**
@@ -271,7 +280,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues an {@link AllReduce}. */
     public void allReduce(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        state().reduce(Kind.ALL_REDUCE, send, recv, op, 0, queue(stream));
+        state().reduce(CallKind.ALL_REDUCE, send, recv, op, 0, queue(stream));
     }
 
     /** Runs a {@link ReduceScatter} and returns when it is done. */
@@ -281,7 +290,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link ReduceScatter}. */
     public void reduceScatter(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        state().reduce(Kind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
+        state().reduce(CallKind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
     }
 
     /** Runs an {@link AllGather} and returns when it is done. */
@@ -291,7 +300,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues an {@link AllGather}. */
     public void allGather(Buffer send, Buffer recv, Stream stream) {
-        dispatcher().enqueue(Kind.ALL_GATHER, send, recv, ReduceOp.SUM, 0, queue(stream));
+        dispatcher().enqueue(CallKind.ALL_GATHER, send, recv, ReduceOp.SUM, 0, queue(stream));
     }
 
     /** Runs a {@link Broadcast} and returns when it is done. */
@@ -301,7 +310,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Broadcast}. */
     public void broadcast(@Nullable Buffer send, Buffer recv, int root, Stream stream) {
-        dispatcher().enqueue(Kind.BROADCAST, send, recv, ReduceOp.SUM, root, queue(stream));
+        dispatcher().enqueue(CallKind.BROADCAST, send, recv, ReduceOp.SUM, root, queue(stream));
     }
 
     /** Runs a {@link Reduce} and returns when it is done. */
@@ -311,7 +320,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Reduce}. */
     public void reduce(Buffer send, @Nullable Buffer recv, Reduction op, int root, Stream stream) {
-        state().reduce(Kind.REDUCE, send, recv, op, root, queue(stream));
+        state().reduce(CallKind.REDUCE, send, recv, op, root, queue(stream));
     }
 
     /** Runs an {@link AllToAll} and returns when it is done. */
@@ -321,7 +330,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues an {@link AllToAll}. */
     public void allToAll(Buffer send, Buffer recv, Stream stream) {
-        dispatcher().enqueue(Kind.ALL_TO_ALL, send, recv, ReduceOp.SUM, 0, queue(stream));
+        dispatcher().enqueue(CallKind.ALL_TO_ALL, send, recv, ReduceOp.SUM, 0, queue(stream));
     }
 
     /** Runs a {@link Gather} and returns when it is done. */
@@ -331,7 +340,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Gather}. */
     public void gather(Buffer send, @Nullable Buffer recv, int root, Stream stream) {
-        dispatcher().enqueue(Kind.GATHER, send, recv, ReduceOp.SUM, root, queue(stream));
+        dispatcher().enqueue(CallKind.GATHER, send, recv, ReduceOp.SUM, root, queue(stream));
     }
 
     /** Runs a {@link Scatter} and returns when it is done. */
@@ -341,7 +350,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Scatter}. */
     public void scatter(@Nullable Buffer send, Buffer recv, int root, Stream stream) {
-        dispatcher().enqueue(Kind.SCATTER, send, recv, ReduceOp.SUM, root, queue(stream));
+        dispatcher().enqueue(CallKind.SCATTER, send, recv, ReduceOp.SUM, root, queue(stream));
     }
 
     /** Runs a {@link Barrier} and returns when every rank has reached it. */
@@ -361,7 +370,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Send}. */
     public void send(Buffer buffer, int peer, Stream stream) {
-        dispatcher().enqueue(Kind.SEND, buffer, null, ReduceOp.SUM, peer, queue(stream));
+        dispatcher().enqueue(CallKind.SEND, buffer, null, ReduceOp.SUM, peer, queue(stream));
     }
 
     /** Runs a {@link Recv} and returns when it is done. */
@@ -371,7 +380,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Recv}. */
     public void recv(Buffer buffer, int peer, Stream stream) {
-        dispatcher().enqueue(Kind.RECV, null, buffer, ReduceOp.SUM, peer, queue(stream));
+        dispatcher().enqueue(CallKind.RECV, null, buffer, ReduceOp.SUM, peer, queue(stream));
     }
 
     /**
@@ -423,7 +432,7 @@ public final class Communicator implements AutoCloseable {
     /** Returns the communicator's failure, if it has one. Does not wait. */
     public Optional<CommunicationException> asyncError() {
         try {
-            seat().member().check();
+            rankContext().member().check();
             return Optional.empty();
         } catch (CommunicationException failure) {
             return Optional.of(failure);
@@ -435,7 +444,7 @@ public final class Communicator implements AutoCloseable {
      * one that passes {@link #NO_COLOR} gets an {@linkplain #uninitialized uninitialised} one. This one stays open.
      */
     public Communicator split(int color, int key) {
-        return split(color, key, seat().config());
+        return split(color, key, rankContext().config());
     }
 
     public Communicator split(int color, int key, Config config) {
@@ -459,7 +468,7 @@ public final class Communicator implements AutoCloseable {
      * ranks that are known not to carry on. Ranks that libnccl connected itself must name all that are missing.
      */
     public Communicator shrink(Set<Integer> excluded) {
-        return shrink(excluded, seat().config());
+        return shrink(excluded, rankContext().config());
     }
 
     public Communicator shrink(Set<Integer> excluded, Config config) {
@@ -468,12 +477,12 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns what the shrink that made this communicator found. Ranks that libnccl connected itself find nothing. */
     public Optional<Survival> survival() {
-        return Optional.ofNullable(seat().survival());
+        return Optional.ofNullable(rankContext().survival());
     }
 
     /** Returns how many collectives this rank has been asked for, refused ones too. That is the last one's number. */
     public long callCount() {
-        return seat().member().calls();
+        return rankContext().member().calls();
     }
 
     /** Returns the id with which new ranks {@link #join} the next {@link #grow}. One rank calls, and hands it to them. */
@@ -483,7 +492,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Makes a communicator of these ranks and those that {@link #join}. Every rank calls. This one stays open. */
     public Communicator grow(int size) {
-        return grow(size, seat().config());
+        return grow(size, rankContext().config());
     }
 
     public Communicator grow(int size, Config config) {
@@ -521,7 +530,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns the guarded {@code ncclComm_t}, for the accessor named {@code what}, or throws on another engine. */
     NcclComm libnccl(String what) {
-        if (seat().backend() instanceof NcclBackend backend) {
+        if (rankContext().backend() instanceof NcclBackend backend) {
             return backend.comm();
         }
         throw new UnsupportedOperationException(what + " needs the libnccl engine, but this communicator has the "
@@ -539,13 +548,17 @@ public final class Communicator implements AutoCloseable {
         return state().dispatcher();
     }
 
-    private Regrouping regrouping() {
-        return new Regrouping(
-                dispatcher(), seat().regrouper(), rank(), size(), capabilities().mode());
+    private RegroupCalls regrouping() {
+        return new RegroupCalls(
+                dispatcher(),
+                rankContext().regrouper(),
+                rank(),
+                size(),
+                capabilities().mode());
     }
 
-    private Seat seat() {
-        return state().seat();
+    private RankContext rankContext() {
+        return state().rankContext();
     }
 
     private RankParts state() {

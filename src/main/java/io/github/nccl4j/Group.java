@@ -1,7 +1,8 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.Internals;
+import io.github.nccl4j.dispatch.Submission;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Request;

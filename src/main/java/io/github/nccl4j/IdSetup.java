@@ -1,14 +1,15 @@
 package io.github.nccl4j;
 
-import io.github.nccl4j.control.Job;
-import io.github.nccl4j.control.Rendezvous;
+import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.control.bootstrap.Rendezvous;
+import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Internals;
-import io.github.nccl4j.engine.Seat;
-import io.github.nccl4j.engine.nccl.NcclEngine;
+import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.launch.Settings;
+import io.github.nccl4j.libnccl.NcclEngine;
 import io.github.nccl4j.model.Config;
+import io.github.nccl4j.setup.JobSetup;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,9 +17,9 @@ import org.jspecify.annotations.Nullable;
 final class IdSetup {
     private IdSetup() {}
 
-    static Seat init(List<UniqueId> ids, int rank, int size, @Nullable Device device, Config config) {
+    static RankContext init(List<UniqueId> ids, int rank, int size, @Nullable Device device, Config config) {
         Settings.check();
-        requireRank(rank, size);
+        JobSetup.requireRank(rank, size);
         if (ids.isEmpty() || ids.size() > size || ids.stream().distinct().count() < ids.size()) {
             throw new IllegalArgumentException(
                     "init takes 1 to " + size + " different ids for " + size + " ranks, but got " + ids);
@@ -35,9 +36,9 @@ final class IdSetup {
         return NcclEngine.init(bytes, Job.alone(rank, size), context, config, "the id is libnccl's");
     }
 
-    static Seat join(UniqueId id, int rank, int size, @Nullable Device device, Config config) {
+    static RankContext join(UniqueId id, int rank, int size, @Nullable Device device, Config config) {
         Settings.check();
-        requireRank(rank, size);
+        JobSetup.requireRank(rank, size);
         if (rank == 0) {
             throw new IllegalArgumentException("a rank that joins cannot be 0; new ranks come after the old ones");
         }
@@ -55,18 +56,11 @@ final class IdSetup {
         return Internals.context(device);
     }
 
-    static Seat wrap(long address, Config config) {
+    static RankContext wrap(long address, Config config) {
         Settings.check();
         if (address == 0) {
             throw new IllegalArgumentException("the ncclComm_t is null; for no ranks use Communicator.uninitialized()");
         }
         return NcclEngine.wrap(address, config);
-    }
-
-    static void requireRank(int rank, int size) {
-        if (rank < 0 || rank >= size) {
-            throw new IllegalArgumentException(
-                    "there is no rank " + rank + " among " + size + "; ranks go from 0 to one less than the size");
-        }
     }
 }

@@ -1,8 +1,8 @@
 package io.github.nccl4j;
 
-import io.github.nccl4j.engine.nccl.Nccl;
-import io.github.nccl4j.engine.nccl.Parameters;
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.libnccl.Nccl;
+import io.github.nccl4j.libnccl.Parameters;
 import io.github.nccl4j.loader.NativeLibrary;
 import java.util.List;
 

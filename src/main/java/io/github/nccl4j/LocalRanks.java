@@ -1,5 +1,8 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.dispatch.RankParts;
+import io.github.nccl4j.sync.RankThreads;
 import java.util.AbstractList;
 import java.util.List;
 import java.util.Objects;
@@ -14,10 +17,14 @@ import java.util.function.Consumer;
  * them all with a {@link Group}, and on the ring engine also with the forms that take a stream or return a request.
  */
 public final class LocalRanks extends AbstractList<Communicator> implements RandomAccess, AutoCloseable {
+    static {
+        Internals.setLocalRanksAccess(LocalRanks::new);
+    }
+
     private final List<Communicator> ranks;
 
-    LocalRanks(List<Communicator> ranks) {
-        this.ranks = List.copyOf(ranks);
+    LocalRanks(List<RankParts> ranks) {
+        this.ranks = ranks.stream().map(Communicator::new).toList();
     }
 
     @Override

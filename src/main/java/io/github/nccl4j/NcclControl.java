@@ -1,8 +1,8 @@
 package io.github.nccl4j;
 
-import io.github.nccl4j.engine.nccl.Lifecycle;
-import io.github.nccl4j.engine.nccl.NcclComm;
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.libnccl.Lifecycle;
+import io.github.nccl4j.libnccl.NcclComm;
 
 /**
  * The calls that only a libnccl communicator has. Any thread may call. One that the loaded version lacks throws {@link

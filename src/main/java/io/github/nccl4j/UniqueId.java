@@ -1,9 +1,8 @@
 package io.github.nccl4j;
 
-import io.github.nccl4j.control.Rendezvous;
-import io.github.nccl4j.engine.nccl.NcclEngine;
+import io.github.nccl4j.control.bootstrap.Rendezvous;
 import io.github.nccl4j.error.UnavailableException;
-import java.time.Duration;
+import io.github.nccl4j.libnccl.NcclEngine;
 import java.util.Arrays;
 import java.util.Base64;
 import org.jspecify.annotations.Nullable;
@@ -13,9 +12,6 @@ import org.jspecify.annotations.Nullable;
  * they have met. It serves one communicator, and whoever has it can join that. Immutable.
  */
 public final class UniqueId {
-    /** How long the maker of an id listens for its first rank. */
-    static final Duration LIFETIME = Duration.ofHours(1);
-
     private static final String PREFIX = "nccl4j1:";
     private static final String NCCL_PREFIX = "nccl1:";
 
@@ -30,12 +26,7 @@ public final class UniqueId {
      * NCCL_SOCKET_IFNAME} selects. The first must come within an hour.
      */
     public static UniqueId create() {
-        return new UniqueId(open().toBytes());
-    }
-
-    /** Starts listening for the ranks of a new id. */
-    static Rendezvous open() {
-        return Rendezvous.open(LIFETIME);
+        return new UniqueId(Rendezvous.open(Rendezvous.ID_LIFETIME).toBytes());
     }
 
     /**

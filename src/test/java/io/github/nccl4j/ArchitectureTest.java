@@ -18,7 +18,6 @@ class ArchitectureTest {
     private static final List<String> LAYERS = List.of(
             ".error",
             ".text",
-            ".access",
             ".loader",
             ".bindings",
             ".sync",
@@ -33,18 +32,24 @@ class ArchitectureTest {
             ".launch",
             ".control",
             ".topology",
-            ".net",
             ".profile",
             ".tuning",
             ".engine",
             ".resource",
-            ".engine.ring",
-            ".engine.nccl",
-            ".engine.hybrid",
+            ".algorithm",
+            ".transport",
+            ".executor",
+            ".dispatch",
+            ".libnccl",
+            ".setup",
             "",
             ".cli");
 
+    /** The accessors name the exported classes that use them, so they stand outside the layers. */
+    private static final String ACCESSORS = ROOT + ".access";
+
     private static final JavaClasses MAIN = new ClassFileImporter()
+            .withImportOption(location -> !location.contains("/access/"))
             .importUrl(Communicator.class.getProtectionDomain().getCodeSource().getLocation());
 
     @Test
@@ -53,6 +58,7 @@ class ArchitectureTest {
         assertThat(MAIN.stream()
                         .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
                         .filter(use -> use.getTargetClass().getPackageName().startsWith(ROOT))
+                        .filter(use -> !use.getTargetClass().getPackageName().equals(ACCESSORS))
                         .filter(use -> layer(use.getTargetClass()) > layer(use.getOriginClass())))
                 .isEmpty();
     }
@@ -66,7 +72,8 @@ class ArchitectureTest {
     void theRingEngineNeedsNeitherLibncclNorTheCudaRuntime() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..engine.ring..", "..driver..", "..stream..", "..memory..")
+                .resideInAnyPackage(
+                        "..algorithm..", "..transport..", "..executor..", "..driver..", "..stream..", "..memory..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..bindings.nccl..", "..bindings.cudart..")

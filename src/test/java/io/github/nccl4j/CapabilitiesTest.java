@@ -2,9 +2,10 @@ package io.github.nccl4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.nccl4j.dispatch.EngineCapabilities;
 import io.github.nccl4j.engine.Features;
-import io.github.nccl4j.engine.nccl.Nccl;
-import io.github.nccl4j.engine.ring.device.KernelRegistry;
+import io.github.nccl4j.executor.device.KernelRegistry;
+import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.model.BooleanOp;
 import io.github.nccl4j.model.Capability;
 import io.github.nccl4j.model.DataType;
@@ -52,7 +53,7 @@ class CapabilitiesTest {
         List<Capability> redirected = new ArrayList<>();
         for (Engine engine : Engine.values()) {
             for (int version : new int[] {21_800, NEWEST}) {
-                Abilities here = new Abilities(engine, Mode.NATIVE, 70, version);
+                EngineCapabilities here = new EngineCapabilities(engine, Mode.NATIVE, 70, version);
                 for (Feature feature : Feature.values()) {
                     for (DataType type : DataType.values()) {
                         for (Reduction op : reductions(feature)) {
@@ -60,7 +61,7 @@ class CapabilitiesTest {
                             assertThat(said.reason().isEmpty()).isEqualTo(said.isSupported());
                             if (said.neededMode().isPresent()
                                     || said.neededEngine().isPresent()) {
-                                Abilities there = new Abilities(
+                                EngineCapabilities there = new EngineCapabilities(
                                         said.neededEngine().orElse(engine),
                                         said.neededMode().orElse(Mode.NATIVE),
                                         said.neededEngine().equals(Optional.of(Engine.NCCL)) ? 90 : 70,
@@ -82,7 +83,7 @@ class CapabilitiesTest {
 
     @Test
     void anOldLibncclNamesTheVersionThatItWouldTake() {
-        assertThat(new Abilities(Engine.NCCL, Mode.HYBRID, 90, 22_203)
+        assertThat(new EngineCapabilities(Engine.NCCL, Mode.HYBRID, 90, 22_203)
                         .of(Feature.GATHER)
                         .reason())
                 .contains("needs NCCL 2.28 or newer, but libnccl is 2.22.3", "Engine.RING");
@@ -91,7 +92,7 @@ class CapabilitiesTest {
     @Test
     void theRingsTypesOnEachGpuAreThoseOfItsKernels() {
         for (int architecture : List.of(70, 75, 80, 90)) {
-            Abilities ring = new Abilities(Engine.RING, Mode.HYBRID, architecture, 0);
+            EngineCapabilities ring = new EngineCapabilities(Engine.RING, Mode.HYBRID, architecture, 0);
             assertThat(Arrays.stream(DataType.values())
                             .filter(type -> ring.of(Feature.ALL_REDUCE, type).isSupported()))
                     .hasSameElementsAs(KernelRegistry.bundled().forArchitecture(architecture).entries().stream()
@@ -152,22 +153,22 @@ class CapabilitiesTest {
     }
 
     private static String cells(Feature feature, DataType type, Reduction op) {
-        Function<Abilities, Capability> ask = abilities -> abilities.of(feature, type, op);
+        Function<EngineCapabilities, Capability> ask = capabilities -> capabilities.of(feature, type, op);
         return cell(Engine.RING, ask) + " | " + cell(Engine.NCCL, ask);
     }
 
-    private static String cell(Engine engine, Function<Abilities, Capability> ask) {
-        Capability best = ask.apply(new Abilities(engine, Mode.HYBRID, 90, NEWEST));
+    private static String cell(Engine engine, Function<EngineCapabilities, Capability> ask) {
+        Capability best = ask.apply(new EngineCapabilities(engine, Mode.HYBRID, 90, NEWEST));
         if (!best.isSupported()) {
             return "no";
         }
         int version = IntStream.iterate(21_800, code -> code + 100)
-                .filter(code ->
-                        ask.apply(new Abilities(engine, Mode.HYBRID, 90, code)).isSupported())
+                .filter(code -> ask.apply(new EngineCapabilities(engine, Mode.HYBRID, 90, code))
+                        .isSupported())
                 .findFirst()
                 .orElseThrow();
         int architecture = ARCHITECTURES.stream()
-                .filter(sm -> ask.apply(new Abilities(engine, Mode.HYBRID, sm, NEWEST))
+                .filter(sm -> ask.apply(new EngineCapabilities(engine, Mode.HYBRID, sm, NEWEST))
                         .isSupported())
                 .findFirst()
                 .orElseThrow();

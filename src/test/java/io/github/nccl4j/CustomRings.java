@@ -1,14 +1,17 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.algorithm.Geometry;
+import io.github.nccl4j.algorithm.Ring;
 import io.github.nccl4j.contract.Fixture;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.engine.ring.Geometry;
-import io.github.nccl4j.engine.ring.Ring;
-import io.github.nccl4j.engine.ring.device.DeviceOptions;
-import io.github.nccl4j.engine.ring.host.HostStation;
-import io.github.nccl4j.engine.ring.setup.RingOptions;
+import io.github.nccl4j.executor.device.DeviceOptions;
+import io.github.nccl4j.executor.host.HostExecutorFactory;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.setup.LocalSetup;
+import io.github.nccl4j.setup.MemoryChoice;
+import io.github.nccl4j.setup.RingOptions;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -23,7 +26,8 @@ public final class CustomRings {
     }
 
     public static LocalRanks onDevice(Ring ring, DeviceOptions options, String... transports) {
-        return create(List.of(Device.get(0)), new RingOptions(HostStation.GEOMETRY, options, ring), ring, transports);
+        return create(
+                List.of(Device.get(0)), new RingOptions(HostExecutorFactory.GEOMETRY, options, ring), ring, transports);
     }
 
     private static LocalRanks create(List<Device> gpus, RingOptions options, Ring ring, String... transports) {
@@ -32,7 +36,7 @@ public final class CustomRings {
                 .timeout(Fixture.PATIENT)
                 .transports(transports)
                 .build();
-        return LocalSetup.create(ring.size(), new MemoryChoice(gpus, "a test"), config, options);
+        return Internals.localRanks(LocalSetup.create(ring.size(), new MemoryChoice(gpus, "a test"), config, options));
     }
 
     public static Ring randomRing(RandomGenerator random, int size) {

@@ -2,13 +2,13 @@ package io.github.nccl4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.nccl4j.algorithm.RingBits;
 import io.github.nccl4j.contract.Case;
 import io.github.nccl4j.contract.Case.Prepared;
 import io.github.nccl4j.contract.Fixture;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.ring.RingBits;
-import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.GpuTest;
 import java.util.List;
@@ -64,9 +64,9 @@ class VirtualThreadsTest {
                 if (comm.device().isPresent()) {
                     prepared.reset();
                     try (Graph graph = stream.capture(() -> {
-                        Waits.giveWay(); // the capture may end on the other carrier
+                        Backoff.HOST.idle(0); // the capture may end on the other carrier
                         comm.enqueue(prepared.operation(), stream);
-                        Waits.giveWay();
+                        Backoff.HOST.idle(0);
                     })) {
                         graph.launch(stream);
                         stream.synchronize();

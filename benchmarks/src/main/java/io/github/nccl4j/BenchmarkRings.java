@@ -1,10 +1,13 @@
 package io.github.nccl4j;
 
+import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.algorithm.Geometry;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.engine.ring.Geometry;
-import io.github.nccl4j.engine.ring.device.DeviceOptions;
-import io.github.nccl4j.engine.ring.setup.RingOptions;
+import io.github.nccl4j.executor.device.DeviceOptions;
 import io.github.nccl4j.model.Config;
+import io.github.nccl4j.setup.LocalSetup;
+import io.github.nccl4j.setup.MemoryChoice;
+import io.github.nccl4j.setup.RingOptions;
 import java.util.List;
 
 /** Rings on the first GPU, with options that the public API does not offer. */
@@ -31,10 +34,10 @@ public final class BenchmarkRings {
     }
 
     private static LocalRanks create(int ranks, Config config, DeviceOptions options) {
-        return LocalSetup.create(
+        return Internals.localRanks(LocalSetup.create(
                 ranks,
                 new MemoryChoice(List.of(Device.get(0)), "a benchmark"),
                 config,
-                new RingOptions(RingOptions.DEFAULT.host(), options, null));
+                new RingOptions(RingOptions.DEFAULT.host(), options, null)));
     }
 }

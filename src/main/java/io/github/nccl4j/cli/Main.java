@@ -7,8 +7,8 @@ import io.github.nccl4j.cli.command.StatusException;
 import io.github.nccl4j.cli.command.UsageException;
 import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.cli.doctor.Doctor;
-import io.github.nccl4j.cli.run.Run;
-import io.github.nccl4j.cli.status.Status;
+import io.github.nccl4j.cli.run.RunCommand;
+import io.github.nccl4j.cli.status.StatusCommand;
 import io.github.nccl4j.cli.tune.Tune;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.launch.Settings;
@@ -23,7 +23,11 @@ import java.util.stream.Collectors;
  */
 public final class Main {
     private static final List<Command> COMMANDS = List.of(
-            Bench.COMMAND, Doctor.COMMAND, Run.command(Main.class, Main::isCommand), Status.COMMAND, Tune.COMMAND);
+            Bench.COMMAND,
+            Doctor.COMMAND,
+            RunCommand.command(Main.class, Main::isCommand),
+            StatusCommand.COMMAND,
+            Tune.COMMAND);
 
     private Main() {}
 

@@ -1,5 +1,6 @@
 package io.github.nccl4j.cuda;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.stream.CudaGraph;
@@ -19,6 +20,10 @@ import java.util.Optional;
  * been reported and the communicator closed, the stream can serve others.
  */
 public final class Stream implements AutoCloseable {
+    static {
+        Internals.setStreamAccess(stream -> stream.queue);
+    }
+
     private final WorkQueue queue;
 
     Stream(WorkQueue queue) {

@@ -1,6 +1,7 @@
 package io.github.nccl4j.driver;
 
 import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -89,8 +90,8 @@ public final class Reclaimer {
         try {
             // The limit is on the device's work. Tasks ahead of this one, such as a compilation, may take seconds more.
             while (!taken.get()) {
-                Waits.until(() -> begun.getAsBoolean() || idle, waitingFor, limit, Waits.HOST_SPIN_NANOS);
-                Waits.until(() -> taken.get() || !idle, waitingFor, Waits.DEFAULT_LIMIT, 0);
+                Waits.until(() -> begun.getAsBoolean() || idle, waitingFor, limit, Backoff.HOST);
+                Waits.until(() -> taken.get() || !idle, waitingFor, Waits.DEFAULT_LIMIT, Backoff.PARK);
             }
         } catch (WaitException e) {
             if (taken.compareAndSet(false, true)) {

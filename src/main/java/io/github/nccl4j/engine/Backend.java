@@ -1,17 +1,17 @@
 package io.github.nccl4j.engine;
 
-import io.github.nccl4j.control.Member;
+import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.stream.CudaQueue;
-import io.github.nccl4j.stream.Lane;
 import java.util.List;
 import java.util.Optional;
 
 /** One rank of an engine. It gets validated calls, one at a time, in the order in which they must run. */
 public sealed interface Backend {
-    /** Returns the rank's lane, whose last holder {@linkplain #release releases} the engine. Call once. */
-    default Lane openLane(Member member) {
-        return new Lane(member, () -> {
+    /** Returns the rank's call order, whose last holder {@linkplain #release releases} the engine. Call once. */
+    default CallOrder openCallOrder(Member member) {
+        return new CallOrder(member, () -> {
             member.depart();
             release();
         });

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * an engine that keeps it takes a {@link #copy}.
  */
 public final class Call {
-    private Kind kind = Kind.ALL_REDUCE;
+    private CallKind kind = CallKind.ALL_REDUCE;
     private DataType type = DataType.INT8;
     private Reduction reduction = ReduceOp.SUM;
     private int root;
@@ -29,8 +29,8 @@ public final class Call {
     private @Nullable Region recv;
     private @Nullable Operation detail;
 
-    void set(
-            Kind kind,
+    public void set(
+            CallKind kind,
             DataType type,
             Reduction reduction,
             int root,
@@ -50,7 +50,7 @@ public final class Call {
         this.stamps = 0;
     }
 
-    void setDetail(Operation detail) {
+    public void setDetail(Operation detail) {
         this.detail = detail;
     }
 
@@ -92,7 +92,7 @@ public final class Call {
         return copy;
     }
 
-    public Kind kind() {
+    public CallKind kind() {
         return kind;
     }
 
@@ -185,16 +185,16 @@ public final class Call {
         }
     }
 
-    /** Returns {@link Header#signature}. */
+    /** Returns {@link CallHeader#signature}. */
     public long signature() {
-        return Header.signature(kind, type, op(), fused, fused == 0 ? root : digest);
+        return CallHeader.signature(kind, type, op(), fused, fused == 0 ? root : digest);
     }
 
-    public Header header() {
-        return new Header(number, count, signature());
+    public CallHeader header() {
+        return new CallHeader(number, count, signature());
     }
 
     public String describe() {
-        return kind.isCollective() || kind.isMessage() ? header().describe(kind == Kind.RECV) : kind.method();
+        return kind.isCollective() || kind.isMessage() ? header().describe(kind == CallKind.RECV) : kind.method();
     }
 }

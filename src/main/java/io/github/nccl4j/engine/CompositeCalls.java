@@ -32,18 +32,18 @@ public final class CompositeCalls {
 
     private CompositeCalls() {}
 
-    public static Call message(Kind kind, DataType type, Span span) {
+    public static Call message(CallKind kind, DataType type, PeerRegion span) {
         Call call = new Call();
-        boolean sends = kind == Kind.SEND;
+        boolean sends = kind == CallKind.SEND;
         long count = span.region().bytes() / type.bytes();
         call.set(kind, type, WITHIN, span.peer(), count, sends ? span.region() : null, sends ? null : span.region());
         return call;
     }
 
-    public static Call barrier(Composite composite, long number) {
+    public static Call barrier(ComposedOperation composite, long number) {
         int reduction = 0;
         long bytes = 0;
-        if (composite instanceof Composite.Folding folding) {
+        if (composite instanceof ComposedOperation.Folding folding) {
             reduction = REDUCTIONS.indexOf(folding.op());
             bytes = folding.send().bytes();
         }
@@ -51,14 +51,14 @@ public final class CompositeCalls {
         long hash = (((bytes << 20) + composite.root()) * 0x9E3779B97F4A7C15L) >>> (Integer.SIZE + HASH_SHIFT);
         int stamp = composite.feature().ordinal() | reduction << FEATURE_BITS | (int) hash << HASH_SHIFT;
         Call call = new Call();
-        call.set(Kind.BARRIER, composite.type(), WITHIN, stamp, 0, null, null);
+        call.set(CallKind.BARRIER, composite.type(), WITHIN, stamp, 0, null, null);
         call.setNumber(number);
         return call;
     }
 
     /** Returns whether a header with these fields is of a call that this class made. */
-    static boolean made(Kind kind, ReduceOp op) {
-        return (kind == Kind.BARRIER || kind.isMessage()) && op == WITHIN;
+    static boolean made(CallKind kind, ReduceOp op) {
+        return (kind == CallKind.BARRIER || kind.isMessage()) && op == WITHIN;
     }
 
     /** Describes the operation that a barrier with these fields belongs to. */

@@ -6,19 +6,19 @@ import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A backend whose ranks can form new communicators. It gets checked arguments, with the lane's lock held, and its own
+ * A backend whose ranks can form new communicators. It gets checked arguments, with the call order's lock held, and its own
  * communicator may have failed.
  */
 public interface Regrouper {
     /** Returns null for a rank that has no colour. */
     @Nullable
-    Seat split(OptionalInt color, int key, Config config);
+    RankContext split(OptionalInt color, int key, Config config);
 
     /** The excluded ranks are in order, distinct, and not this one. */
-    Seat shrink(List<Integer> excluded, Config config);
+    RankContext shrink(List<Integer> excluded, Config config);
 
     /** Returns the bytes of the id by which new ranks join the next {@link #grow}. */
     byte[] idForGrow();
 
-    Seat grow(int size, Config config);
+    RankContext grow(int size, Config config);
 }

@@ -28,7 +28,7 @@ public final class RingLimits {
     }
 
     /** Returns what the ring engine lacks for such a call, or null. */
-    public static @Nullable String lacking(Kind kind, DataType type, Reduction op, boolean configured) {
+    public static @Nullable String lacking(CallKind kind, DataType type, Reduction op, boolean configured) {
         if (!kind.isCollective() && !kind.isMessage()) {
             return "this operation";
         }

@@ -1,5 +1,5 @@
 /**
- * What the API asks of an engine, and the one place where calls are validated.
+ * What dispatch asks of an engine, and the validated calls that it hands over.
  */
 @NullMarked
 package io.github.nccl4j.engine;

@@ -1,21 +1,18 @@
 package io.github.nccl4j.interop;
 
-import io.github.nccl4j.access.Fields;
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.bindings.dlpack.DLManagedTensor;
 import io.github.nccl4j.memory.Allocation;
-import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.VarHandle;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The tensors that we have produced and whose deleter has not been called. Each holds its buffer's memory. */
 final class Exports {
-    private static final VarHandle REGION = Fields.of(Buffer.class, "region", Region.class);
     private static final MemorySegment DELETER = DLManagedTensor.deleter.allocate(Exports::delete, Arena.global());
     private static final Map<Long, Export> LIVE = new HashMap<>();
 
@@ -38,7 +35,7 @@ final class Exports {
         Arena arena = Arena.ofAuto();
         ManagedTensor managed = ManagedTensor.allocate(kind, arena);
         Tensors.describe(buffer, shape, managed.tensor(), arena);
-        Allocation memory = ((Region) REGION.get(buffer)).allocation();
+        Allocation memory = Internals.region(buffer).allocation();
         memory.retain(); // Partner: delete.
         add(new Export(managed, memory));
         return managed.struct();

@@ -1,6 +1,6 @@
 package io.github.nccl4j.interop;
 
-import io.github.nccl4j.access.Fields;
+import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import jcuda.NativePointerObject;
 import jcuda.Pointer;
@@ -9,10 +9,18 @@ import jcuda.driver.CUstream;
 
 /** JCuda has no public way to or from an address, so this uses the two fields that its own native code uses. */
 final class JCudaFields {
-    private static final VarHandle HANDLE = Fields.of(NativePointerObject.class, "nativePointer", long.class);
-    private static final VarHandle BYTE_OFFSET = Fields.of(Pointer.class, "byteOffset", long.class);
+    private static final VarHandle HANDLE = field(NativePointerObject.class, "nativePointer");
+    private static final VarHandle BYTE_OFFSET = field(Pointer.class, "byteOffset");
 
     private JCudaFields() {}
+
+    private static VarHandle field(Class<?> owner, String name) {
+        try {
+            return MethodHandles.privateLookupIn(owner, MethodHandles.lookup()).findVarHandle(owner, name, long.class);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(owner.getName() + " has no field " + name, e);
+        }
+    }
 
     static long handle(NativePointerObject object) {
         return (long) HANDLE.get(object);

@@ -17,9 +17,10 @@ final class Contacts {
     private Contacts() {}
 
     static Contact of(Launch launch, Variables variables, Path keyDirectory) {
-        Address address = Address.read(variables);
+        RendezvousAddress address = RendezvousAddress.read(variables);
         boolean oneHost = launch.position().onOneHost();
-        Optional<String> host = address.host().or(() -> oneHost ? Optional.of(Address.LOOPBACK) : launch.firstHost());
+        Optional<String> host =
+                address.host().or(() -> oneHost ? Optional.of(RendezvousAddress.LOOPBACK) : launch.firstHost());
         Optional<byte[]> key = Secrets.given(variables);
 
         List<String> missing = new ArrayList<>();
@@ -49,7 +50,7 @@ final class Contacts {
     /** The key plays no part, so a rank with the wrong one finds rank 0 and is refused, instead of waiting. */
     private static int port(String job, Variables variables) {
         int hash = ByteBuffer.wrap(hmac("port".getBytes(UTF_8), job)).getInt();
-        int port = Address.FIRST_PORT + Math.floorMod(hash, Address.PORTS);
+        int port = RendezvousAddress.FIRST_PORT + Math.floorMod(hash, RendezvousAddress.PORTS);
         return variables.find("MASTER_PORT").orElse("").equals(String.valueOf(port)) ? port + 1 : port;
     }
 

@@ -27,21 +27,22 @@ public final class LocalJob {
                 Variables.SIZE, String.valueOf(size),
                 Variables.LOCAL_RANK, String.valueOf(rank),
                 Variables.LOCAL_SIZE, String.valueOf(size),
-                Variables.ADDR, Address.LOOPBACK + ":" + port,
+                Variables.ADDR, RendezvousAddress.LOOPBACK + ":" + port,
                 Variables.SECRET, secret);
     }
 
     /** A port of the kernel's choice could go to an outgoing connection before rank 0 binds it. */
     private static int freePort() {
         for (int attempt = 1; ; attempt++) {
-            int port = Address.FIRST_PORT + ThreadLocalRandom.current().nextInt(Address.PORTS);
+            int port =
+                    RendezvousAddress.FIRST_PORT + ThreadLocalRandom.current().nextInt(RendezvousAddress.PORTS);
             try (ServerSocket probe = new ServerSocket()) {
-                probe.bind(new InetSocketAddress(InetAddress.ofLiteral(Address.LOOPBACK), port));
+                probe.bind(new InetSocketAddress(InetAddress.ofLiteral(RendezvousAddress.LOOPBACK), port));
                 return port;
             } catch (IOException e) {
                 if (attempt == ATTEMPTS) {
                     throw new Nccl4jException(
-                            "cannot bind a port on " + Address.LOOPBACK + " (" + e.getMessage()
+                            "cannot bind a port on " + RendezvousAddress.LOOPBACK + " (" + e.getMessage()
                                     + "); check that the loopback interface is up",
                             e);
                 }

@@ -26,7 +26,7 @@ public record StatusAccess(boolean enabled, Optional<Contact> remote) {
 
     /** Returns the address with its key, or nothing if the text is not {@code HOST:PORT}. */
     public static Optional<Contact> contact(String text, Map<String, String> environment) {
-        return Address.parse(text)
+        return RendezvousAddress.parse(text)
                 .filter(address -> address.host().isPresent() && address.port().isPresent())
                 .map(address -> new Contact(
                         address.host().orElseThrow(), address.port().orElseThrow(), key(new Variables(environment))));

@@ -6,6 +6,7 @@ import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Text;
 import java.lang.foreign.Arena;
@@ -47,7 +48,7 @@ public final class DeviceMemory {
 
     /** Takes ownership of device memory. {@code free} runs at a moment when the device is idle. */
     public static Allocation adopt(Context context, long address, long bytes, String what, Runnable free) {
-        Ledger.Entry entry = Ledger.open(context, bytes, what);
+        MemoryAccounting.Entry entry = MemoryAccounting.open(context, bytes, what);
         Allocation allocation = new Allocation(
                 context,
                 null,
@@ -57,7 +58,7 @@ public final class DeviceMemory {
                     free.run();
                     entry.freed();
                 }));
-        Ledger.watch(allocation, entry);
+        MemoryAccounting.watch(allocation, entry);
         return allocation;
     }
 
@@ -69,7 +70,7 @@ public final class DeviceMemory {
                 obtain(context, bytes, what, () -> context.pin(bytes).address()));
         Arena arena = Arena.ofShared();
         MemorySegment segment = block.reinterpret(bytes, arena, null).fill((byte) 0);
-        Ledger.Entry entry = Ledger.open(null, bytes, what);
+        MemoryAccounting.Entry entry = MemoryAccounting.open(null, bytes, what);
         Allocation allocation = new Allocation(context, segment, block.address(), entry, () -> {
             if (HostMemory.revoke(arena)) {
                 context.reclaimer().whenIdle(() -> {
@@ -78,7 +79,7 @@ public final class DeviceMemory {
                 });
             }
         });
-        Ledger.watch(allocation, entry);
+        MemoryAccounting.watch(allocation, entry);
         return allocation;
     }
 
@@ -95,7 +96,7 @@ public final class DeviceMemory {
             if (lastTry) {
                 throw new AllocationException("out of memory for " + what + ": it needs " + Text.number(bytes)
                         + " bytes; " + context + " has " + Text.number(context.freeBytes()) + " free, and nccl4j holds "
-                        + Text.number(Ledger.totals(context.ordinal()).liveBytes()) + " there. "
+                        + Text.number(MemoryAccounting.totals(context.ordinal()).liveBytes()) + " there. "
                         + (nothingDeferred
                                 ? "Close other buffers (MemoryTracker.unclosed() lists them) or use a smaller one"
                                 : "Closed buffers are freed only once the device is idle: synchronize its streams"));
@@ -106,7 +107,7 @@ public final class DeviceMemory {
 
     private static boolean awaitReclaim(Context context) {
         try {
-            Waits.until(context.reclaimer()::reclaim, context, RECLAIM_LIMIT, Waits.DEVICE_SPIN_NANOS);
+            Waits.until(context.reclaimer()::reclaim, context, RECLAIM_LIMIT, Backoff.DEVICE);
             return true;
         } catch (WaitException stillBusy) {
             return false;

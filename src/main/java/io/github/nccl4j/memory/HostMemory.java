@@ -42,14 +42,14 @@ public final class HostMemory {
             // Advice only: a kernel without huge pages refuses it, and the memory works the same.
             LibcH.madvise(segment, bytes, LibcH.MADV_HUGEPAGE());
         }
-        Ledger.Entry entry = Ledger.open(null, bytes, what);
+        MemoryAccounting.Entry entry = MemoryAccounting.open(null, bytes, what);
         Allocation allocation = new Allocation(null, segment, segment.address(), entry, () -> {
             if (revoke(arena)) {
                 LibcH.free(block);
                 entry.freed();
             }
         });
-        Ledger.watch(allocation, entry);
+        MemoryAccounting.watch(allocation, entry);
         return allocation;
     }
 
@@ -74,12 +74,12 @@ public final class HostMemory {
     /** Takes ownership of host memory. {@code free} runs when the last holder has let go. */
     public static Allocation adopt(MemorySegment segment, String what, Runnable free) {
         requireUsable(segment);
-        Ledger.Entry entry = Ledger.open(null, segment.byteSize(), what);
+        MemoryAccounting.Entry entry = MemoryAccounting.open(null, segment.byteSize(), what);
         Allocation allocation = new Allocation(null, segment, segment.address(), entry, () -> {
             free.run();
             entry.freed();
         });
-        Ledger.watch(allocation, entry);
+        MemoryAccounting.watch(allocation, entry);
         return allocation;
     }
 

@@ -67,7 +67,7 @@ public record SharedMemory(long pid, int descriptor, long tag, long bytes) {
             if (device != null) {
                 pin(device, segment);
             }
-            Ledger.Entry entry = Ledger.open(null, bytes, what);
+            MemoryAccounting.Entry entry = MemoryAccounting.open(null, bytes, what);
             Runnable unmap = () -> {
                 if (HostMemory.revoke(arena)) {
                     entry.freed();

@@ -1,6 +1,6 @@
 package io.github.nccl4j.model;
 
-import io.github.nccl4j.access.Fields;
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.driver.Context;
@@ -10,11 +10,9 @@ import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.memory.HostMemory;
 import io.github.nccl4j.memory.Region;
-import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Objects;
@@ -28,7 +26,19 @@ import org.jspecify.annotations.Nullable;
  * without a stream returns when it is done, and does not wait for work on any stream.
  */
 public final class Buffer implements AutoCloseable {
-    private static final VarHandle QUEUE = Fields.of(Stream.class, "queue", WorkQueue.class);
+    static {
+        Internals.setBufferAccess(new Internals.BufferAccess() {
+            @Override
+            public Region region(Buffer buffer) {
+                return buffer.region;
+            }
+
+            @Override
+            public Buffer owning(Allocation allocation, DataType type, long count) {
+                return new Buffer(allocation, type, count);
+            }
+        });
+    }
 
     /** Leaves room to add two sizes, or an address and a size. No machine addresses more. */
     private static final long MAX_BYTES = 1L << 60;
@@ -212,7 +222,7 @@ public final class Buffer implements AutoCloseable {
      * on the host.
      */
     public void copyFrom(Buffer source, Stream stream) {
-        open().copyFrom(matching(source), (WorkQueue) QUEUE.get(Objects.requireNonNull(stream, "stream")));
+        open().copyFrom(matching(source), Internals.queue(Objects.requireNonNull(stream, "stream")));
     }
 
     public void copyTo(byte[] target) {

@@ -2,7 +2,7 @@ package io.github.nccl4j.model;
 
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Driver;
-import io.github.nccl4j.memory.Ledger;
+import io.github.nccl4j.memory.MemoryAccounting;
 import java.util.List;
 
 /**
@@ -22,12 +22,12 @@ public final class MemoryTracker {
 
     /** Returns the usage of host memory, pinned and plain together. */
     public static Usage onHost() {
-        return usage(Ledger.HOST);
+        return usage(MemoryAccounting.HOST);
     }
 
     /** Describes each allocation that has not been closed, oldest first, with the line of code that made it. */
     public static List<String> unclosed() {
-        return Ledger.unclosed(false);
+        return MemoryAccounting.unclosed(false);
     }
 
     /**
@@ -35,11 +35,11 @@ public final class MemoryTracker {
      * memory is not freed, since native code may still have its address.
      */
     public static List<String> leaks() {
-        return Ledger.unclosed(true);
+        return MemoryAccounting.unclosed(true);
     }
 
     private static Usage usage(int account) {
-        Ledger.Totals totals = Ledger.totals(account);
+        MemoryAccounting.Totals totals = MemoryAccounting.totals(account);
         return new Usage(totals.liveBytes(), totals.peakBytes());
     }
 }

@@ -10,14 +10,14 @@ final class Collector {
     private static final long PERIOD_NANOS = 5_000_000;
 
     /** Guarded by the class, like the two flags. */
-    private static final List<Follower> FOLLOWERS = new ArrayList<>();
+    private static final List<LaunchTracker> FOLLOWERS = new ArrayList<>();
 
     private static boolean running;
     private static boolean hooked;
 
     private Collector() {}
 
-    static synchronized void add(Follower follower) {
+    static synchronized void add(LaunchTracker follower) {
         FOLLOWERS.add(follower);
         if (!running) {
             Thread.ofPlatform().daemon().name("nccl4j-collector").start(Collector::run);
@@ -39,7 +39,7 @@ final class Collector {
         } while (remove(snapshot().stream().filter(Collector::isOver).toList()));
     }
 
-    private static boolean isOver(Follower follower) {
+    private static boolean isOver(LaunchTracker follower) {
         try {
             return follower.look();
         } catch (RuntimeException | Error e) {
@@ -48,19 +48,19 @@ final class Collector {
         }
     }
 
-    private static synchronized List<Follower> snapshot() {
+    private static synchronized List<LaunchTracker> snapshot() {
         return List.copyOf(FOLLOWERS);
     }
 
     /** Returns whether any are left. */
-    private static synchronized boolean remove(List<Follower> over) {
+    private static synchronized boolean remove(List<LaunchTracker> over) {
         FOLLOWERS.removeAll(over);
         running = !FOLLOWERS.isEmpty();
         return running;
     }
 
     private static void atExit() {
-        snapshot().forEach(Follower::abandon);
-        Courier.awaitAll();
+        snapshot().forEach(LaunchTracker::abandon);
+        ProfilerThread.awaitAll();
     }
 }

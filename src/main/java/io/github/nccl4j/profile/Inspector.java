@@ -27,7 +27,7 @@ final class Inspector implements Profiler {
         Lines lines = new Lines(
                 rank,
                 new BufferedOutputStream(
-                        Files.newOutputStream(Words.file(name(), rank, ".jsonl"), StandardOpenOption.CREATE_NEW),
+                        Files.newOutputStream(ProfileNames.file(name(), rank, ".jsonl"), StandardOpenOption.CREATE_NEW),
                         BUFFER_BYTES));
         Json opened = lines.line("opened")
                 .put("format", "nccl4j-inspector")
@@ -44,14 +44,14 @@ final class Inspector implements Profiler {
         @Override
         public void enqueued(Call call) throws IOException {
             if (call.captured()) {
-                write(line(call, Words.CAPTURED));
+                write(line(call, ProfileNames.CAPTURED));
             }
         }
 
         @Override
         public void ended(Run run) throws IOException {
-            write(Words.bandwidths(
-                    line(run.call(), Words.state(run))
+            write(ProfileNames.bandwidths(
+                    line(run.call(), ProfileNames.state(run))
                             .put("start_ns", run.startNanos())
                             .put("time_ns", run.nanos()),
                     run));
@@ -83,7 +83,7 @@ final class Inspector implements Profiler {
         }
 
         private Json line(Call call, String state) {
-            return Words.describe(line("operation"), call, state).put("enqueue_ns", call.enqueueNanos());
+            return ProfileNames.describe(line("operation"), call, state).put("enqueue_ns", call.enqueueNanos());
         }
 
         private Json line(String event) {

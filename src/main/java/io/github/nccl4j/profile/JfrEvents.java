@@ -153,13 +153,13 @@ final class JfrEvents implements Observer {
     @Override
     public void enqueued(Call call) {
         if (call.captured()) {
-            commit(describe(call, Words.CAPTURED));
+            commit(describe(call, ProfileNames.CAPTURED));
         }
     }
 
     @Override
     public void ended(Run run) {
-        OperationEvent event = describe(run.call(), Words.state(run));
+        OperationEvent event = describe(run.call(), ProfileNames.state(run));
         event.queueTime = run.startNanos() - run.call().enqueueNanos();
         event.runTime = run.nanos();
         if (run.completed()) {

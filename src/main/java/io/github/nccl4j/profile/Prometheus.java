@@ -23,7 +23,7 @@ final class Prometheus implements Profiler {
 
     @Override
     public Observer opened(Rank rank) {
-        return new Metrics(rank, Words.file("nccl4j", rank, ".prom"));
+        return new Metrics(rank, ProfileNames.file("nccl4j", rank, ".prom"));
     }
 
     /** Sizes are rounded up to a power of two, which bounds the number of series. */

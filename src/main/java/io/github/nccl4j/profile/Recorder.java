@@ -1,6 +1,6 @@
 package io.github.nccl4j.profile;
 
-import io.github.nccl4j.control.Member;
+import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
@@ -22,18 +22,20 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Recorder {
     private final Timer timer;
-    private final Journal journal;
-    private final Follower follower;
-    private int timing = Journal.NO_SLOT;
+    private final OperationLog journal;
+    private final LaunchTracker follower;
+    private int timing = OperationLog.NO_SLOT;
 
     private Recorder(Member member, Profiler.Rank rank, Timer timer, List<Profiler> profilers) {
         this.timer = timer;
-        this.journal = new Journal(timer.slots());
-        this.follower = new Follower(
+        this.journal = new OperationLog(timer.slots());
+        this.follower = new LaunchTracker(
                 member,
                 journal,
                 timer,
-                profilers.stream().map(each -> Courier.subscribe(each, rank)).toList());
+                profilers.stream()
+                        .map(each -> ProfilerThread.subscribe(each, rank))
+                        .toList());
         Collector.add(follower);
     }
 
@@ -78,13 +80,13 @@ public final class Recorder {
         long now = System.nanoTime();
         boolean captured = queue.isCapturing();
         int slot = journal.seal(now, captured);
-        timing = captured ? Journal.NO_SLOT : slot;
-        return timing == Journal.NO_SLOT ? 0 : ((Timer.OnDevice) timer).before(timing, queue, now);
+        timing = captured ? OperationLog.NO_SLOT : slot;
+        return timing == OperationLog.NO_SLOT ? 0 : ((Timer.OnDevice) timer).before(timing, queue, now);
     }
 
     /** Left out if the launch threw, after which the rank has failed and records no more. */
     public void afterLaunch(CudaQueue queue) {
-        if (timing != Journal.NO_SLOT) {
+        if (timing != OperationLog.NO_SLOT) {
             ((Timer.OnDevice) timer).after(timing, queue);
         }
         journal.publish();
@@ -99,14 +101,14 @@ public final class Recorder {
 
     /** For the thread that does the work. */
     public void started(int slot) {
-        if (slot != Journal.NO_SLOT) {
+        if (slot != OperationLog.NO_SLOT) {
             ((HostTimer) timer).started(slot);
         }
     }
 
     /** For the thread that did the work. */
     public void ended(int slot) {
-        if (slot != Journal.NO_SLOT) {
+        if (slot != OperationLog.NO_SLOT) {
             ((HostTimer) timer).ended(slot);
         }
     }

@@ -1,6 +1,6 @@
 package io.github.nccl4j.profile;
 
-import io.github.nccl4j.control.Member;
+import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.spi.Profiler.ProxyStep;
 import java.util.ArrayList;
 import java.util.List;
@@ -40,7 +40,7 @@ public final class StepLog {
     /** The times are {@link System#nanoTime}'s. */
     public synchronized void add(boolean send, int peer, int channel, long step, long bytes, long start, long end) {
         if (steps.size() < CAPACITY) {
-            steps.add(new ProxyStep(send, peer, channel, step, bytes, Epoch.nanos(start), Epoch.nanos(end)));
+            steps.add(new ProxyStep(send, peer, channel, step, bytes, WallClock.nanos(start), WallClock.nanos(end)));
         } else {
             lost++;
         }

@@ -92,7 +92,7 @@ final class Trace implements Profiler {
                     .put(
                             "args",
                             call.captured()
-                                    ? Words.describe(new Json(), call, Words.CAPTURED)
+                                    ? ProfileNames.describe(new Json(), call, ProfileNames.CAPTURED)
                                     : new Json().put("number", call.number())));
         }
 
@@ -104,14 +104,14 @@ final class Trace implements Profiler {
         @Override
         public void ended(Run run) throws IOException {
             unfinished = null;
-            slice(run, Words.state(run));
+            slice(run, ProfileNames.state(run));
         }
 
         private void slice(Run run, String state) throws IOException {
             file.add(event(run.call().operation(), "X", runs)
                     .putReal("ts", file.micros(run.startNanos()))
                     .putReal("dur", run.nanos() / 1e3)
-                    .put("args", Words.bandwidths(Words.describe(new Json(), run.call(), state), run)));
+                    .put("args", ProfileNames.bandwidths(ProfileNames.describe(new Json(), run.call(), state), run)));
         }
 
         /** A channel has several slots full at once, so steps are asynchronous slices, which may overlap. */
@@ -135,12 +135,12 @@ final class Trace implements Profiler {
         @Override
         public void lost(long count) throws IOException {
             unfinished = null;
-            file.add(instant("lost records", calls, Epoch.now()).put("args", new Json().put("count", count)));
+            file.add(instant("lost records", calls, WallClock.now()).put("args", new Json().put("count", count)));
         }
 
         @Override
         public void failed(CommunicationException failure) throws IOException {
-            file.add(instant("failed", calls, Epoch.now())
+            file.add(instant("failed", calls, WallClock.now())
                     .put("args", new Json().put("message", String.valueOf(failure.getMessage()))));
             flush();
         }
@@ -154,7 +154,7 @@ final class Trace implements Profiler {
         public void closed() throws IOException {
             try {
                 if (unfinished != null) {
-                    slice(new Run(unfinished.call(), unfinished.startNanos(), Epoch.now(), false), "unfinished");
+                    slice(new Run(unfinished.call(), unfinished.startNanos(), WallClock.now(), false), "unfinished");
                 }
                 flush();
             } finally {

@@ -54,7 +54,7 @@ final class TraceFile implements AutoCloseable {
      * midnight they are exact, and hosts that share no directory still have one origin.
      */
     private static Json header() {
-        long midnight = TimeUnit.DAYS.toSeconds(TimeUnit.NANOSECONDS.toDays(Epoch.now()));
+        long midnight = TimeUnit.DAYS.toSeconds(TimeUnit.NANOSECONDS.toDays(WallClock.now()));
         return new Json()
                 .put("name", "nccl4j_trace")
                 .put("ph", "M")

@@ -1,5 +1,6 @@
 package io.github.nccl4j.resource;
 
+import io.github.nccl4j.access.Internals;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -12,6 +13,10 @@ import java.util.TreeMap;
  * default. A setting that the loaded NCCL lacks is an error when the device communicator is made.
  */
 public final class DeviceRequirements {
+    static {
+        Internals.setRequirementsAccess(of -> new Internals.RequirementValues(of.settings, of.added, of.compiledFor));
+    }
+
     /** By the name of the field in C. */
     private final Map<String, Object> settings;
 

@@ -1,9 +1,9 @@
 package io.github.nccl4j.resource;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.cuda.Argument;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.KernelValue;
-import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.sync.Shared;

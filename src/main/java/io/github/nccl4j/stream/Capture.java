@@ -20,7 +20,8 @@ final class Capture {
     volatile boolean ended;
 
     private final Set<Shared> kept = new HashSet<>();
-    private final Map<Lane, Integer> operations = new TreeMap<>(Comparator.comparingLong(lane -> lane.id));
+    private final Map<CallOrder, Integer> operations =
+            new TreeMap<>(Comparator.comparingLong(callOrder -> callOrder.id));
     private final List<CudaQueue> queues = new ArrayList<>();
 
     Capture(long id, boolean foreign) {
@@ -35,13 +36,13 @@ final class Capture {
         }
     }
 
-    synchronized void addOperations(Lane lane, int count) {
-        keep(lane);
-        operations.merge(lane, count, Integer::sum);
+    synchronized void addOperations(CallOrder callOrder, int count) {
+        keep(callOrder);
+        operations.merge(callOrder, count, Integer::sum);
     }
 
-    /** Returns each lane's number of operations, in the order in which lanes are locked. */
-    synchronized List<Map.Entry<Lane, Integer>> operations() {
+    /** Returns each call order's number of operations, in the order in which call orders are locked. */
+    synchronized List<Map.Entry<CallOrder, Integer>> operations() {
         return operations.entrySet().stream().map(Map.Entry::copyOf).toList();
     }
 

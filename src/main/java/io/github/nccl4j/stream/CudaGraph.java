@@ -14,7 +14,7 @@ public final class CudaGraph {
     private final Context context;
     private final MemorySegment executable;
     private final Capture capture;
-    private final List<Map.Entry<Lane, Integer>> lanes;
+    private final List<Map.Entry<CallOrder, Integer>> callOrders;
     private final ReentrantLock lock = new ReentrantLock();
     private boolean closed;
 
@@ -22,7 +22,7 @@ public final class CudaGraph {
         this.context = context;
         this.executable = executable;
         this.capture = capture;
-        this.lanes = capture.operations();
+        this.callOrders = capture.operations();
     }
 
     /** Records what the body enqueues. Whatever happens, the queue is no longer capturing afterwards. */
@@ -64,14 +64,14 @@ public final class CudaGraph {
             throw new IllegalArgumentException("a graph captured on " + context + " cannot be launched on " + target);
         }
         lock.lock();
-        for (int i = 0; i < lanes.size(); i++) {
-            lanes.get(i).getKey().lock().lock();
+        for (int i = 0; i < callOrders.size(); i++) {
+            callOrders.get(i).getKey().lock().lock();
         }
         try {
             launchInOrder(queue);
         } finally {
-            for (int i = 0; i < lanes.size(); i++) {
-                lanes.get(i).getKey().lock().unlock();
+            for (int i = 0; i < callOrders.size(); i++) {
+                callOrders.get(i).getKey().lock().unlock();
             }
             lock.unlock();
         }
@@ -84,9 +84,9 @@ public final class CudaGraph {
         if (queue.refreshCapture() != null) {
             throw new IllegalStateException("a graph cannot be launched during a capture; repeat its calls instead");
         }
-        for (int i = 0; i < lanes.size(); i++) {
-            lanes.get(i).getKey().health.check();
-            lanes.get(i).getKey().moveTo(queue);
+        for (int i = 0; i < callOrders.size(); i++) {
+            callOrders.get(i).getKey().health.check();
+            callOrders.get(i).getKey().moveTo(queue);
         }
         queue.begin();
         try {
@@ -96,9 +96,9 @@ public final class CudaGraph {
             } finally {
                 context.leave();
             }
-            for (int i = 0; i < lanes.size(); i++) {
-                queue.watch(lanes.get(i).getKey());
-                lanes.get(i).getKey().health.replayed(lanes.get(i).getValue());
+            for (int i = 0; i < callOrders.size(); i++) {
+                queue.watch(callOrders.get(i).getKey());
+                callOrders.get(i).getKey().health.replayed(callOrders.get(i).getValue());
             }
         } finally {
             queue.end();

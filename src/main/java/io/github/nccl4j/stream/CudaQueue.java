@@ -4,6 +4,7 @@ import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Reclaimer;
 import io.github.nccl4j.error.CudaException;
+import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Shared;
 import io.github.nccl4j.sync.Waits;
 import java.lang.foreign.MemorySegment;
@@ -32,8 +33,8 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private final MemorySegment handle;
     private final boolean owned;
     private final Captures captures;
-    private final Drain drain;
-    private final Turnstile turnstile = new Turnstile();
+    private final StreamProgress drain;
+    private final LaunchSerializer launchSerializer = new LaunchSerializer();
     private final Consumer<BooleanSupplier> awaitRoom = this::awaitRoom;
 
     private volatile boolean shared;
@@ -45,7 +46,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         this.owned = owned;
         this.shared = !owned;
         this.captures = new Captures(context, handle);
-        this.drain = new Drain(context, handle);
+        this.drain = new StreamProgress(context, handle);
     }
 
     /** Non-blocking, because the legacy default stream would otherwise order it against other ranks' kernels. */
@@ -120,7 +121,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             requireOpen();
             if (refreshCapture() == null) {
                 drain.throttle(enqueued, awaitRoom);
-                turnstile.enter();
+                launchSerializer.enter();
             }
         } catch (RuntimeException | Error e) {
             lock.unlock();
@@ -177,7 +178,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             }
             return enqueued;
         } finally {
-            turnstile.leave();
+            launchSerializer.leave();
             lock.unlock();
         }
     }
@@ -190,8 +191,8 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     }
 
     private void awaitRoom(BooleanSupplier room) {
-        List<Lane> lanes = watched();
-        Waits.until(() -> Lane.settled(lanes, room.getAsBoolean()), this, Waits.DEFAULT_LIMIT, spinNanos());
+        List<CallOrder> callOrders = watched();
+        Waits.until(() -> CallOrder.settled(callOrders, room.getAsBoolean()), this, Waits.DEFAULT_LIMIT, backoff());
     }
 
     @Override
@@ -281,7 +282,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             if (capture == null && point.capture != null) {
                 join(point.capture);
             }
-            marker.lanes.forEach(this::watch);
+            marker.callOrders.forEach(this::watch);
         } finally {
             end();
         }
@@ -408,8 +409,8 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     }
 
     @Override
-    long spinNanos() {
-        return Waits.DEVICE_SPIN_NANOS;
+    Backoff backoff() {
+        return Backoff.DEVICE;
     }
 
     @Override
@@ -428,7 +429,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         } finally {
             lock.unlock();
         }
-        // Until its work has ended, the queue still answers for it: to waiters, to lanes and to the reclaimer.
+        // Until its work has ended, the queue still answers for it: to waiters, to call orders and to the reclaimer.
         context.reclaimer().when(this::isSpent, this::destroy);
         context.reclaimer().reclaim();
     }

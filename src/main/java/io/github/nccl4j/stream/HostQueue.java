@@ -1,7 +1,7 @@
 package io.github.nccl4j.stream;
 
 import io.github.nccl4j.error.Nccl4jException;
-import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.sync.Backoff;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
@@ -29,7 +29,7 @@ public final class HostQueue extends WorkQueue {
         submit(task, List.of());
     }
 
-    long submit(Runnable task, List<Lane> dependsOn) {
+    long submit(Runnable task, List<CallOrder> dependsOn) {
         lock.lock();
         try {
             requireOpen();
@@ -61,8 +61,8 @@ public final class HostQueue extends WorkQueue {
     private @Nullable Runnable next() {
         // Waking a parked thread takes longer than a small collective, and the next one often follows at once.
         long start = System.nanoTime();
-        while (enqueued == ended && !closed && System.nanoTime() - start < Waits.HOST_SPIN_NANOS) {
-            Waits.giveWay();
+        while (enqueued == ended && !closed && System.nanoTime() - start < Backoff.HOST.yieldNanos()) {
+            Backoff.HOST.idle(0);
         }
         lock.lock();
         try {
@@ -95,7 +95,7 @@ public final class HostQueue extends WorkQueue {
                     "a host stream cannot wait for an event from " + marker.queue + "; synchronize the event instead");
         }
         point.requireOpen();
-        submit(() -> pauseUntil(point::wasPassed), marker.lanes);
+        submit(() -> pauseUntil(point::wasPassed), marker.callOrders);
     }
 
     @Override
@@ -125,8 +125,8 @@ public final class HostQueue extends WorkQueue {
     }
 
     @Override
-    long spinNanos() {
-        return Waits.HOST_SPIN_NANOS;
+    Backoff backoff() {
+        return Backoff.HOST;
     }
 
     @Override

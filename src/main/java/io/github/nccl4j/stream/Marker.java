@@ -1,5 +1,6 @@
 package io.github.nccl4j.stream;
 
+import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.List;
@@ -9,11 +10,11 @@ public abstract sealed class Marker permits CudaMarker, HostMarker {
     final WorkQueue queue;
 
     /** The communicators that had work before this point. */
-    final List<Lane> lanes;
+    final List<CallOrder> callOrders;
 
     Marker(WorkQueue queue) {
         this.queue = queue;
-        this.lanes = queue.watched();
+        this.callOrders = queue.watched();
     }
 
     abstract boolean isPassed();
@@ -28,16 +29,16 @@ public abstract sealed class Marker permits CudaMarker, HostMarker {
         if (passed) {
             queue.afterWait();
         }
-        return Lane.settled(lanes, passed);
+        return CallOrder.settled(callOrders, passed);
     }
 
     public final void await(Duration limit) {
-        Waits.until(this::isDone, this, limit, spinNanos());
+        Waits.until(this::isDone, this, limit, backoff());
     }
 
-    /** Returns how long a wait for this marker should spin before it parks. */
-    public final long spinNanos() {
-        return queue.spinNanos();
+    /** Returns how a wait for this marker should pass its time. */
+    public final Backoff backoff() {
+        return queue.backoff();
     }
 
     public final Duration since(Marker start) {

@@ -1,5 +1,6 @@
 package io.github.nccl4j.stream;
 
+import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -10,11 +11,11 @@ import java.util.concurrent.locks.ReentrantLock;
 public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
     /** A communicator whose failure waits on this queue must report, and the ticket of its last work here. */
     private static final class Watch {
-        final Lane lane;
+        final CallOrder callOrder;
         long ticket;
 
-        Watch(Lane lane) {
-            this.lane = lane;
+        Watch(CallOrder callOrder) {
+            this.callOrder = callOrder;
         }
     }
 
@@ -50,7 +51,7 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
     /** Says that somebody is about to wait for the ticket. */
     void expect(long ticket) {}
 
-    abstract long spinNanos();
+    abstract Backoff backoff();
 
     /** Runs whenever work has been seen to end. */
     abstract void afterWait();
@@ -75,18 +76,18 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
 
     /** Waits for the work up to the ticket, even if the queue has been closed since. */
     public final void await(long ticket, Duration limit) {
-        List<Lane> lanes = watched();
+        List<CallOrder> callOrders = watched();
         expect(ticket);
-        Waits.until(() -> settled(ticket, lanes), this, limit, spinNanos());
+        Waits.until(() -> settled(ticket, callOrders), this, limit, backoff());
     }
 
-    private boolean settled(long ticket, List<Lane> lanes) {
+    private boolean settled(long ticket, List<CallOrder> callOrders) {
         boolean ended = hasEnded(ticket);
         if (ended) {
             reported = ticket;
             afterWait();
         }
-        return Lane.settled(lanes, ended);
+        return CallOrder.settled(callOrders, ended);
     }
 
     /** Counts one more piece of work and returns its ticket. Call with the lock held. */
@@ -96,28 +97,28 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
         return ticket;
     }
 
-    /** Notes that the next piece of work depends on the lane. Call with the lock held. */
-    final void watch(Lane lane) {
+    /** Notes that the next piece of work depends on the call order. Call with the lock held. */
+    final void watch(CallOrder callOrder) {
         for (int i = 0; i < watches.size(); i++) {
-            if (watches.get(i).lane.equals(lane)) {
+            if (watches.get(i).callOrder.equals(callOrder)) {
                 watches.get(i).ticket = enqueued + 1;
                 return;
             }
         }
-        watches.add(new Watch(lane));
-        watch(lane);
+        watches.add(new Watch(callOrder));
+        watch(callOrder);
     }
 
     /** A closed communicator is forgotten once its outcome has been reported, so a stream outlives a failure. */
-    final List<Lane> watched() {
+    final List<CallOrder> watched() {
         lock.lock();
         try {
-            watches.removeIf(watch -> watch.lane.isClosed() && watch.ticket <= reported);
-            List<Lane> lanes = new ArrayList<>(watches.size());
+            watches.removeIf(watch -> watch.callOrder.isClosed() && watch.ticket <= reported);
+            List<CallOrder> callOrders = new ArrayList<>(watches.size());
             for (Watch watch : watches) {
-                lanes.add(watch.lane);
+                callOrders.add(watch.callOrder);
             }
-            return lanes;
+            return callOrders;
         } finally {
             lock.unlock();
         }

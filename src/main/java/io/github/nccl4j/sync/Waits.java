@@ -5,57 +5,66 @@ import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
 /**
- * Waiting by polling. A native wait could not be interrupted, would miss a peer's failure, and would hold a virtual
+ * The one way to wait. Each wait has a deadline, sees a failure latch and answers an interrupt.
+ *
+ * <p>It polls. A native wait could not be interrupted, would miss a peer's failure, and would hold a virtual
  * thread's carrier, which the peer may need in order to make its call.
  */
 public final class Waits {
     /** For waits given no limit. Longer than a communicator's default, whose timeout explains more. */
     public static final Duration DEFAULT_LIMIT = Duration.ofMinutes(30);
 
-    /** A park oversleeps by 50 µs or more, which would show in the time of any shorter device operation. */
-    public static final long DEVICE_SPIN_NANOS = 20_000_000;
-
-    /** On the host the waiter competes for a core with the work that it waits for. */
-    public static final long HOST_SPIN_NANOS = 200_000;
-
-    private static final long BUSY_NANOS = 100_000;
-    private static final long LONGEST_PARK_NANOS = 1_000_000;
+    /** How often a wait for a lock looks at the latch. */
+    private static final Duration LATCH_PERIOD = Duration.ofMillis(20);
 
     private Waits() {}
 
-    public static void until(BooleanSupplier done, Object what, Duration limit, long spinNanos) {
+    /**
+     * Returns whether the condition came true within the limit.
+     *
+     * @param what names what is waited for, by its {@code toString}
+     * @throws WaitException on an interrupt, which stays set
+     */
+    public static boolean within(
+            BooleanSupplier done, Object what, Duration limit, Backoff backoff, FailureLatch latch) {
         long limitNanos = nanos(limit);
-        // Only a device works while this thread keeps its core, and a virtual thread's peers may need its carrier.
-        long busyNanos =
-                spinNanos >= DEVICE_SPIN_NANOS && !Thread.currentThread().isVirtual() ? BUSY_NANOS : 0;
         long start = System.nanoTime();
         while (!done.getAsBoolean()) {
+            latch.checkLatch();
             long waited = System.nanoTime() - start;
             if (Thread.currentThread().isInterrupted()) {
                 throw new WaitException("interrupted while waiting for " + what);
             }
             if (waited >= limitNanos) {
-                throw new WaitException(
-                        what + " did not finish within " + describe(limit) + "; wait again, or pass a longer limit");
+                // This thread may have been stopped since it last looked.
+                return done.getAsBoolean();
             }
-            if (waited < busyNanos) {
-                Thread.onSpinWait();
-            } else if (waited < spinNanos) {
-                giveWay();
-            } else {
-                LockSupport.parkNanos(Math.min(waited / 16, LONGEST_PARK_NANOS));
-            }
+            backoff.idle(waited);
+        }
+        return true;
+    }
+
+    /** Like {@link #within}, but throws a {@link WaitException} at the limit too. */
+    public static void until(BooleanSupplier done, Object what, Duration limit, Backoff backoff, FailureLatch latch) {
+        if (!within(done, what, limit, backoff, latch)) {
+            throw new WaitException(
+                    what + " did not finish within " + describe(limit) + "; wait again, or pass a longer limit");
         }
     }
 
-    /** Lets another thread have the core or the carrier. Only speed depends on whether it does. */
-    @SuppressWarnings("ThreadPriorityCheck")
-    public static void giveWay() {
-        Thread.yield();
+    /** For a wait that depends on no communicator, or whose condition reports that one's failure itself. */
+    public static void until(BooleanSupplier done, Object what, Duration limit, Backoff backoff) {
+        until(done, what, limit, backoff, FailureLatch.NONE);
+    }
+
+    /** Takes the lock, or throws as {@link #until} does. A free lock costs no more than {@link Lock#lock}. */
+    public static void lock(Lock lock, Object what, Duration limit, FailureLatch latch) {
+        if (!lock.tryLock()) {
+            until(() -> tryLock(lock, LATCH_PERIOD), what, limit, Backoff.NONE, latch);
+        }
     }
 
     /** Returns whether the lock came within the limit. An interrupt ends the wait, and stays set. */

@@ -6,7 +6,7 @@ import java.security.SecureRandom;
 import java.util.Map;
 import java.util.Optional;
 
-/** Finds this process's {@link Site}. */
+/** Finds this process's {@link RankLocation}. */
 public final class Discovery {
     private static final long PROCESS_TOKEN = new SecureRandom().nextLong();
 
@@ -24,16 +24,16 @@ public final class Discovery {
     }
 
     /** Describes a rank on host memory. Loads no native library. */
-    public Site onHost() {
+    public RankLocation onHost() {
         return site(Optional.empty());
     }
 
-    public Site on(Context gpu) {
+    public RankLocation on(Context gpu) {
         return site(Optional.of(GpuProbe.describe(gpu, files)));
     }
 
-    private Site site(Optional<Gpu> gpu) {
-        return new Site(host(), ProcessHandle.current().pid(), PROCESS_TOKEN, gpu, files.nics());
+    private RankLocation site(Optional<Gpu> gpu) {
+        return new RankLocation(host(), ProcessHandle.current().pid(), PROCESS_TOKEN, gpu, files.nics());
     }
 
     private Host host() {

@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
  *
  * @param sites by rank
  */
-public record Topology(List<Site> sites) {
+public record Topology(List<RankLocation> sites) {
     public Topology {
         sites = List.copyOf(sites);
         if (sites.isEmpty()) {
@@ -23,7 +23,7 @@ public record Topology(List<Site> sites) {
     }
 
     public Route route(int from, int to) {
-        return Links.route(sites.get(from), sites.get(to));
+        return LinkSelector.route(sites.get(from), sites.get(to));
     }
 
     /**
@@ -31,7 +31,7 @@ public record Topology(List<Site> sites) {
      * fastest. A host's ranks are dealt in turn to NICs that are equally good.
      */
     public Optional<Nic> nearestNic(int rank) {
-        Site site = sites.get(rank);
+        RankLocation site = sites.get(rank);
         List<Nic> best = bestNics(site);
         long turn = sites.subList(0, rank).stream()
                 .filter(earlier -> earlier.host().id().equals(site.host().id()))
@@ -58,7 +58,7 @@ public record Topology(List<Site> sites) {
     /** If the ring leaves the host, stop 0 of the tour stands for all other hosts. */
     private List<Integer> orderWithinHost(List<Integer> ranks, boolean leaves) {
         // The search is quadratic. A host has few GPUs, but any number of ranks without one, whose links are all alike.
-        Site any = sites.get(ranks.getFirst());
+        RankLocation any = sites.get(ranks.getFirst());
         if (ranks.stream().map(sites::get).allMatch(site -> site.gpu().isEmpty() && site.sharesMemoryWith(any))) {
             return ranks;
         }
@@ -66,32 +66,33 @@ public record Topology(List<Site> sites) {
         int stops = first + ranks.size();
         long[][] costs = new long[stops][stops];
         for (int a = first; a < stops; a++) {
-            Site site = sites.get(ranks.get(a - first));
+            RankLocation site = sites.get(ranks.get(a - first));
             for (int b = 0; b < a; b++) {
-                costs[a][b] = b < first ? costOfLeaving(site) : Links.cost(site, sites.get(ranks.get(b - first)));
+                costs[a][b] =
+                        b < first ? costOfLeaving(site) : LinkSelector.cost(site, sites.get(ranks.get(b - first)));
                 costs[b][a] = costs[a][b];
             }
         }
-        return IntStream.of(Tours.cheapest(costs))
+        return IntStream.of(RingSearch.cheapest(costs))
                 .skip(first)
                 .mapToObj(stop -> ranks.get(stop - first))
                 .toList();
     }
 
     /** Small beside the cost of any link, so it only settles ties. */
-    private static long costOfLeaving(Site site) {
+    private static long costOfLeaving(RankLocation site) {
         List<Nic> best = bestNics(site);
         return best.isEmpty()
                 ? 0
-                : switch (Links.place(site).distanceTo(best.getFirst().place())) {
+                : switch (LinkSelector.place(site).distanceTo(best.getFirst().place())) {
                     case SWITCH -> 0;
                     case HOST_BRIDGE -> 1;
                     case SOCKETS -> 2;
                 };
     }
 
-    private static List<Nic> bestNics(Site site) {
-        PciPlace place = Links.place(site);
+    private static List<Nic> bestNics(RankLocation site) {
+        PciPlace place = LinkSelector.place(site);
         Comparator<Nic> merit = Comparator.comparing((Nic nic) -> !nic.doesRdma())
                 .thenComparing(nic -> place.distanceTo(nic.place()))
                 .thenComparingInt(nic -> -nic.megabitsPerSecond());

@@ -4,7 +4,7 @@ import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.spi.Tuner.Collective;
 
 /** What one row of a table says. Its range of sizes includes both ends. */
-public record Rule(Shape shape, Collective collective, long minBytes, long maxBytes, Choice choice) {
+public record Rule(CommunicatorShape shape, Collective collective, long minBytes, long maxBytes, Choice choice) {
     boolean covers(Collective asked, long bytes) {
         return asked == collective && minBytes <= bytes && bytes <= maxBytes;
     }

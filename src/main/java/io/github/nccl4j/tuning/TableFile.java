@@ -78,7 +78,7 @@ public final class TableFile {
     }
 
     /** Throws an {@link IllegalArgumentException} that names the file, and the line if one is at fault. */
-    public static Table read(Path file) {
+    public static TuningTable read(Path file) {
         try {
             if (!Files.isRegularFile(file) || Files.size(file) > MAX_BYTES) {
                 throw new IOException(Files.exists(file) ? "it is not a plain file of at most 1 MiB" : "no such file");
@@ -92,9 +92,9 @@ public final class TableFile {
         }
     }
 
-    public static Table parse(String source, String text) {
+    public static TuningTable parse(String source, String text) {
         try {
-            return new Table(source, rules(Csv.split(text, separator(text))));
+            return new TuningTable(source, rules(Csv.split(text, separator(text))));
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException("the tuning table " + source + ", " + e.getMessage(), e);
         }
@@ -178,7 +178,7 @@ public final class TableFile {
         if (cells.number("version", 1, Integer.MAX_VALUE) != VERSION) {
             throw cells.refusal("version", "this nccl4j reads version " + VERSION + ", so run its nccl4j tune");
         }
-        Shape shape = new Shape(
+        CommunicatorShape shape = new CommunicatorShape(
                 cells.oneOf("memory", List.of(MemoryKind.DEVICE, MemoryKind.HOST)),
                 (int) cells.number("ranks", 1, Integer.MAX_VALUE),
                 Stream.of(cells.text("transport").split("\\s*\\+\\s*", -1))

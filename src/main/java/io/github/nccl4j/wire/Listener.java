@@ -1,5 +1,6 @@
 package io.github.nccl4j.wire;
 
+import io.github.nccl4j.sync.Deadline;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -29,13 +30,13 @@ public final class Listener {
         @Nullable
         Secret secretFor(Hello hello);
 
-        void admitted(Hello hello, Link link);
+        void admitted(Hello hello, FrameChannel link);
 
         /** Notes a caller that looked like a rank. It is unauthenticated, so good for a hint in a message and no more. */
         default void turnedAway(String who) {}
     }
 
-    private final Loop loop;
+    private final EventLoop loop;
     private final ServerSocketChannel channel;
     private final SelectionKey key;
     private final InetSocketAddress address;
@@ -43,7 +44,7 @@ public final class Listener {
     private final LinkedHashSet<Stranger> strangers = new LinkedHashSet<>();
     private boolean sweeping;
 
-    private Listener(Loop loop, ServerSocketChannel channel, Gate gate) throws IOException {
+    private Listener(EventLoop loop, ServerSocketChannel channel, Gate gate) throws IOException {
         this.loop = loop;
         this.channel = channel;
         this.gate = gate;
@@ -52,7 +53,7 @@ public final class Listener {
     }
 
     /** Listens on this address alone. Port 0 picks a free one. */
-    public static Listener open(Loop loop, InetSocketAddress address, Gate gate) throws IOException {
+    public static Listener open(EventLoop loop, InetSocketAddress address, Gate gate) throws IOException {
         ServerSocketChannel channel = ServerSocketChannel.open(Sockets.family(address.getAddress()));
         try {
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
@@ -95,7 +96,7 @@ public final class Listener {
 
     private void greet(SocketChannel accepted) {
         try {
-            Stranger stranger = new Stranger(new Link(loop, accepted));
+            Stranger stranger = new Stranger(new FrameChannel(loop, accepted));
             stranger.link.shakeHands(stranger);
             strangers.add(stranger);
         } catch (IOException e) {
@@ -120,13 +121,13 @@ public final class Listener {
     }
 
     /** The listener's side of one handshake. */
-    private final class Stranger implements Link.Receiver {
-        private final Link link;
+    private final class Stranger implements FrameChannel.Receiver {
+        private final FrameChannel link;
         private final Deadline deadline = Deadline.after(HANDSHAKE_LIMIT);
         private @Nullable Hello hello;
         private @Nullable Handshake handshake;
 
-        Stranger(Link link) {
+        Stranger(FrameChannel link) {
             this.link = link;
         }
 

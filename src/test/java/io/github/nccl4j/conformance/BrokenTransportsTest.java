@@ -2,10 +2,10 @@ package io.github.nccl4j.conformance;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.nccl4j.net.PluginTransport;
 import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.spi.NetTransport.Connection;
 import io.github.nccl4j.spi.NetTransport.State;
+import io.github.nccl4j.transport.PluginTransport;
 import java.io.IOException;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;

@@ -3,6 +3,7 @@ package io.github.nccl4j.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.contract.Case.Prepared;
 import io.github.nccl4j.cuda.Device;
@@ -10,7 +11,6 @@ import io.github.nccl4j.cuda.Event;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.MemoryTracker;

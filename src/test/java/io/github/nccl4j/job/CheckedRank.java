@@ -1,12 +1,12 @@
 package io.github.nccl4j.job;
 
 import io.github.nccl4j.Communicator;
+import io.github.nccl4j.algorithm.RingBits;
 import io.github.nccl4j.contract.Case;
 import io.github.nccl4j.contract.Case.Prepared;
 import io.github.nccl4j.contract.Fixture;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.ring.RingBits;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;

@@ -3,9 +3,9 @@ package io.github.nccl4j.job;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.github.nccl4j.net.rdma.RdmaTransport;
 import io.github.nccl4j.topology.Discovery;
 import io.github.nccl4j.topology.Topology;
+import io.github.nccl4j.transport.rdma.RdmaTransport;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

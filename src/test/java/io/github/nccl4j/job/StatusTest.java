@@ -9,7 +9,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.github.nccl4j.cli.Main;
 import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.command.Command;
-import io.github.nccl4j.cli.status.Status;
+import io.github.nccl4j.cli.status.StatusCommand;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.job.Puppet.Reply;
 import io.github.nccl4j.testing.ChildJvm;
@@ -74,7 +74,7 @@ class StatusTest {
     }
 
     private String status(String... words) {
-        Command command = Status.command(processes);
+        Command command = StatusCommand.command(processes);
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         command.action().accept(Arguments.parse(command, List.of(words)), new PrintStream(out, true, UTF_8));
         return out.toString(UTF_8);

@@ -254,7 +254,7 @@ class ProfilerTest {
     @Test
     void aPluginThatHangsStopsNeitherCallsNorCloseAndLaterLearnsHowMuchItMissed() {
         int batch = 4096;
-        int batches = Courier.MAX_WAITING_EVENTS / 3 / batch + 3;
+        int batches = ProfilerThread.MAX_WAITING_EVENTS / 3 / batch + 3;
         CompletableFuture<Void> release = new CompletableFuture<>();
         Heard[] slowlyHeard = new Heard[1];
         Profiler hangs = rank -> {

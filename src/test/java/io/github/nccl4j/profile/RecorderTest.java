@@ -3,8 +3,8 @@ package io.github.nccl4j.profile;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import io.github.nccl4j.control.Job;
-import io.github.nccl4j.control.Member;
+import io.github.nccl4j.control.failure.Job;
+import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;

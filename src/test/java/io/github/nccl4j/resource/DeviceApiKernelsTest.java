@@ -21,7 +21,7 @@ import io.github.nccl4j.cuda.Grid;
 import io.github.nccl4j.cuda.Kernel;
 import io.github.nccl4j.cuda.Module;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.nccl.Nccl;
+import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.testing.GpuTest;
 import java.io.IOException;

@@ -4,7 +4,7 @@ import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.contract.LibncclRanks;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.engine.nccl.Nccl;
+import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.testing.RealLibnccl;
 import java.time.Duration;

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.Libnccl;
 import io.github.nccl4j.bindings.libc.LibcH;
-import io.github.nccl4j.engine.nccl.Nccl;
+import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.loader.NativeLibrary;
 import java.lang.foreign.Arena;
 import java.util.Map;

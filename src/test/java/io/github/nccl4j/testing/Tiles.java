@@ -2,12 +2,12 @@ package io.github.nccl4j.testing;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.PtxModule;
-import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.MemoryKind;

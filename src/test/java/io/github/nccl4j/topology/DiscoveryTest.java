@@ -28,8 +28,8 @@ class DiscoveryTest {
             link("proc/self/ns/" + kind, Path.of(kind + ":[1]"));
         }
         Map<String, String> chosen = Map.of("NCCL4J_HOSTID", "mine");
-        Site first = discover(Map.of());
-        Site firstChosen = discover(chosen);
+        RankLocation first = discover(Map.of());
+        RankLocation firstChosen = discover(chosen);
         link("proc/self/ns/net", Path.of("net:[2]"));
 
         assertThat(firstChosen.host())
@@ -83,18 +83,18 @@ class DiscoveryTest {
 
     @Test
     void thisProcessKnowsItself() {
-        Site site = Discovery.ofThisProcess().onHost();
+        RankLocation site = Discovery.ofThisProcess().onHost();
         assertThat(site.host().name()).isNotEmpty();
         assertThat(site.host().uid()).containsOnlyDigits();
-        assertThat(site.sharesProcessWith(
-                        Site.fromBytes(Discovery.ofThisProcess().onHost().toBytes())))
+        assertThat(site.sharesProcessWith(RankLocation.fromBytes(
+                        Discovery.ofThisProcess().onHost().toBytes())))
                 .isTrue();
     }
 
     @Test
     @GpuTest
     void aRealGpuIsDescribed() {
-        Site site = Discovery.ofThisProcess().on(Driver.devices().getFirst());
+        RankLocation site = Discovery.ofThisProcess().on(Driver.devices().getFirst());
         Gpu gpu = site.gpu().orElseThrow();
         assertThat(gpu.uuid()).hasSize(32).isNotEqualTo("0".repeat(32));
         assertThat(gpu.peers()).doesNotContain(gpu.address());
@@ -103,12 +103,12 @@ class DiscoveryTest {
                 .isEqualTo(NativeLibrary.NVML.isAvailable());
         assertThat(gpu.place().path().contains(gpu.address()))
                 .isEqualTo(Files.exists(Path.of("/sys/bus/pci/devices", gpu.address())));
-        Site again = Site.fromBytes(
+        RankLocation again = RankLocation.fromBytes(
                 Discovery.ofThisProcess().on(Driver.devices().getFirst()).toBytes());
         assertThat(new Topology(List.of(site, again)).route(0, 1).kind()).isEqualTo(LinkKind.SAME_GPU);
     }
 
-    private Site discover(Map<String, String> environment) {
+    private RankLocation discover(Map<String, String> environment) {
         return new Discovery(root, environment).onHost();
     }
 

@@ -22,12 +22,12 @@ final class Machines {
         return new Host(name, name, "boot-" + name, "pid:[1]", "ipc:[2]", "user:[3]", "1000");
     }
 
-    static Site hostOnly(Host host, long pid) {
-        return new Site(host, pid, pid, Optional.empty(), List.of());
+    static RankLocation hostOnly(Host host, long pid) {
+        return new RankLocation(host, pid, pid, Optional.empty(), List.of());
     }
 
-    static Site site(String host, Gpu gpu, Nic... nics) {
-        return new Site(host(host), 1, gpu.hashCode(), Optional.of(gpu), List.of(nics));
+    static RankLocation site(String host, Gpu gpu, Nic... nics) {
+        return new RankLocation(host(host), 1, gpu.hashCode(), Optional.of(gpu), List.of(nics));
     }
 
     static String address(int gpu) {
@@ -68,7 +68,7 @@ final class Machines {
         return gpu(gpu, peers, new NvLinks(direct, 0, ""));
     }
 
-    static Topology ranks(int count, IntFunction<Site> site) {
+    static Topology ranks(int count, IntFunction<RankLocation> site) {
         return new Topology(IntStream.range(0, count).mapToObj(site).toList());
     }
 }

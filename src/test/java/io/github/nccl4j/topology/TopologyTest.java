@@ -182,9 +182,9 @@ class TopologyTest {
     }
 
     private static long cost(Topology topology, List<Integer> order) {
-        List<Site> sites = order.stream().map(topology.sites()::get).toList();
+        List<RankLocation> sites = order.stream().map(topology.sites()::get).toList();
         return IntStream.range(0, sites.size())
-                .mapToLong(i -> Links.cost(sites.get(i), sites.get((i + 1) % sites.size())))
+                .mapToLong(i -> LinkSelector.cost(sites.get(i), sites.get((i + 1) % sites.size())))
                 .sum();
     }
 

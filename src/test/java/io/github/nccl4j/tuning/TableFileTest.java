@@ -26,7 +26,7 @@ class TableFileTest {
     private static final String FIRST = "1,device,4,p2p,33,all_reduce,1025,2048,2,64,\n";
     private static final String SECOND = "1,device,4,p2p,33,all_gather,1,67108864,,,16384\n";
     private static final String PLAIN = HEADER + FIRST + SECOND;
-    private static final Shape SHAPE = new Shape(MemoryKind.DEVICE, 4, "p2p", 33);
+    private static final CommunicatorShape SHAPE = new CommunicatorShape(MemoryKind.DEVICE, 4, "p2p", 33);
     private static final List<Rule> RULES = List.of(
             new Rule(SHAPE, Collective.ALL_REDUCE, 1025, 2048, new Choice(2, 64, 0)),
             new Rule(SHAPE, Collective.ALL_GATHER, 1, 64 << 20, new Choice(0, 0, 16_384)));
@@ -114,7 +114,11 @@ class TableFileTest {
     @ValueSource(strings = {"=1+1", "@sum(a1)", "-2", "1e5", "a,\"b\""})
     void whatWeWriteStaysTextAndReadsBack(String name) {
         Rule rule = new Rule(
-                new Shape(MemoryKind.HOST, 2, name.replace('+', '*'), 1), Collective.REDUCE, 1, 9, Choice.DEFAULT);
+                new CommunicatorShape(MemoryKind.HOST, 2, name.replace('+', '*'), 1),
+                Collective.REDUCE,
+                1,
+                9,
+                Choice.DEFAULT);
         String text = TableFile.format(List.of(new Entry(rule, 1, 2, "\t" + name + ";=2\n=3")));
         assertThat(TableFile.parse("t.csv", text).rules()).containsExactly(rule);
         List<String> cells = Csv.split(text, ',').get(1).cells();
@@ -123,7 +127,7 @@ class TableFileTest {
 
     @Test
     void aRowServesOnlyItsRangeOnCommunicatorsOfItsShape() {
-        Table table = TableFile.parse("t.csv", PLAIN);
+        TuningTable table = TableFile.parse("t.csv", PLAIN);
         Tuner.Advisor advisor = table.opened(rank(33));
         assertThat(Stream.of(1024, 1025, 2048, 2049).map(bytes -> advisor.choose(Collective.ALL_REDUCE, bytes)))
                 .containsExactly(Choice.DEFAULT, new Choice(2, 64, 0), new Choice(2, 64, 0), Choice.DEFAULT);

@@ -30,7 +30,7 @@ class HandshakeTest {
     private static final Hello HELLO = new Hello(new UUID(1, 2), "control", 3, 4);
 
     private final Secret secret = Secret.fresh();
-    private final Loop loop = Loop.start("handshake-test");
+    private final EventLoop loop = EventLoop.start("handshake-test");
     private final List<Hello> admitted = new CopyOnWriteArrayList<>();
     private final List<Socket> sockets = new ArrayList<>();
     private final InetSocketAddress address = loop.get(this::listen);
@@ -43,7 +43,7 @@ class HandshakeTest {
             }
 
             @Override
-            public void admitted(Hello hello, Link link) {
+            public void admitted(Hello hello, FrameChannel link) {
                 admitted.add(hello);
             }
         };
@@ -105,14 +105,14 @@ class HandshakeTest {
     /** Returns "connected", or the first setback. */
     private String dial(InetSocketAddress target, Runnable meanwhile) {
         CompletableFuture<String> outcome = new CompletableFuture<>();
-        loop.run(() -> Dial.start(loop, target, HELLO, secret, new Dial.Observer() {
+        loop.run(() -> Dialer.start(loop, target, HELLO, secret, new Dialer.Observer() {
             @Override
-            public void connected(Link link) {
+            public void connected(FrameChannel link) {
                 outcome.complete("connected");
             }
 
             @Override
-            public boolean retries(Dial.Setback setback, String detail) {
+            public boolean retries(Dialer.Setback setback, String detail) {
                 outcome.complete(setback.name());
                 return false;
             }

@@ -22,14 +22,17 @@ import java.util.stream.IntStream;
 /** {@code nccl4j bench}: makes the ranks, and has each run a {@link Sweep}. */
 public final class Bench {
     public static final Command COMMAND = new Command(
-            "bench", "Time and check collectives, with the flags and the table of nccl-tests.", Flags.ALL, Bench::run);
+            "bench",
+            "Time and check collectives, with the flags and the table of nccl-tests.",
+            BenchFlags.ALL,
+            Bench::run);
 
     private static final int MAX_RANKS = 256;
 
     private Bench() {}
 
     private static void run(Arguments arguments, PrintStream out) {
-        Settings settings = Flags.settings(arguments);
+        BenchSettings settings = BenchFlags.settings(arguments);
         Placement placement = Placement.from(System.getenv());
         if (placement.size() == 1) {
             try (LocalRanks ranks = makeRanks(arguments)) {
@@ -37,17 +40,17 @@ public final class Bench {
             }
             return;
         }
-        if (arguments.integer(Flags.RANKS, 1, Integer.MAX_VALUE).orElse(placement.size()) != placement.size()
-                || arguments.integer(Flags.GPUS, 1, MAX_RANKS).orElse(1) != 1) {
+        if (arguments.integer(BenchFlags.RANKS, 1, Integer.MAX_VALUE).orElse(placement.size()) != placement.size()
+                || arguments.integer(BenchFlags.GPUS, 1, MAX_RANKS).orElse(1) != 1) {
             throw new UsageException(placement.launcher() + " started " + placement.size()
                     + " processes, and each is one rank on one GPU; leave out --ranks and -g");
         }
-        try (Communicator comm = Communicator.fromEnvironment(Flags.config(arguments))) {
+        try (Communicator comm = Communicator.fromEnvironment(BenchFlags.config(arguments))) {
             sweep(comm, placement.localSize(), settings, out);
         }
     }
 
-    private static void sweep(Communicator comm, int ranksOnHost, Settings settings, PrintStream out) {
+    private static void sweep(Communicator comm, int ranksOnHost, BenchSettings settings, PrintStream out) {
         long maxBytes = settings.sizes().maxBytes();
         try (Caller caller = new Caller(comm)) {
             if (comm.device().isEmpty() && comm.rank() == 0) {
@@ -61,12 +64,12 @@ public final class Bench {
     }
 
     private static LocalRanks makeRanks(Arguments arguments) {
-        Config config = Flags.config(arguments);
-        Optional<Integer> ranks = arguments.integer(Flags.RANKS, 1, MAX_RANKS);
-        Optional<Integer> gpus = arguments.integer(Flags.GPUS, 1, MAX_RANKS);
+        Config config = BenchFlags.config(arguments);
+        Optional<Integer> ranks = arguments.integer(BenchFlags.RANKS, 1, MAX_RANKS);
+        Optional<Integer> gpus = arguments.integer(BenchFlags.GPUS, 1, MAX_RANKS);
         boolean onHost = config.memory().equals(Optional.of(MemoryKind.HOST));
         if (gpus.isPresent() && onHost) {
-            throw new UsageException(Flags.GPUS + " asks for GPUs but --memory is host; use --ranks instead");
+            throw new UsageException(BenchFlags.GPUS + " asks for GPUs but --memory is host; use --ranks instead");
         }
         try {
             if (gpus.isPresent()) {

@@ -1,7 +1,7 @@
 package io.github.nccl4j.cli.bench;
 
+import io.github.nccl4j.cli.bench.BenchSettings.Blocking;
 import io.github.nccl4j.cli.bench.Row.Figures;
-import io.github.nccl4j.cli.bench.Settings.Blocking;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.model.ReduceOp;
 import java.time.Duration;
@@ -21,14 +21,14 @@ final class Meter {
 
     private final Caller caller;
     private final Agreement agreement;
-    private final Settings settings;
+    private final BenchSettings settings;
     private final Series series;
     private final Operands memory;
     private final Check check;
     private final int rank;
     private final int ranks;
 
-    Meter(Caller caller, Agreement agreement, Settings settings, Series series, Operands memory, Tiler tiler) {
+    Meter(Caller caller, Agreement agreement, BenchSettings settings, Series series, Operands memory, Tiler tiler) {
         this.caller = caller;
         this.agreement = agreement;
         this.settings = settings;

@@ -1,6 +1,6 @@
 package io.github.nccl4j.cli.bench;
 
-import io.github.nccl4j.engine.ring.Floats;
+import io.github.nccl4j.algorithm.FloatRounding;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
 
@@ -98,7 +98,7 @@ final class Pattern {
                 case MAX -> Math.max(result, next);
             };
         }
-        return op == ReduceOp.AVG ? result * Floats.reciprocal(type, ranks) : result;
+        return op == ReduceOp.AVG ? result * FloatRounding.reciprocal(type, ranks) : result;
     }
 
     /** Whole numbers of one sign whose total is exact. If the type is too narrow for all ranks, some give 0. */
@@ -159,7 +159,7 @@ final class Pattern {
     private long bits(double value) {
         return switch (type) {
             case FLOAT16 -> Float.floatToFloat16((float) value);
-            case BFLOAT16 -> Floats.roundToBfloat16(Float.floatToRawIntBits((float) value)) >>> 16;
+            case BFLOAT16 -> FloatRounding.roundToBfloat16(Float.floatToRawIntBits((float) value)) >>> 16;
             case FLOAT32 -> Float.floatToRawIntBits((float) value);
             default -> Double.doubleToRawLongBits(value);
         };

@@ -45,7 +45,7 @@ final class ResultFile {
     }
 
     /** Replaces the file in one step, so that it holds either the old results or the new ones. */
-    static void write(Path file, Setup setup, Settings settings, List<Row> rows) {
+    static void write(Path file, BenchSetup setup, BenchSettings settings, List<Row> rows) {
         Path draft = file.resolveSibling(".nccl4j-" + UUID.randomUUID() + ".tmp");
         try {
             try {
@@ -60,7 +60,7 @@ final class ResultFile {
         }
     }
 
-    private static Json document(Setup setup, Settings settings, List<Row> rows) {
+    private static Json document(BenchSetup setup, BenchSettings settings, List<Row> rows) {
         Plan plan = setup.plan();
         List<Json> ranks = IntStream.range(0, setup.places().size())
                 .mapToObj(rank -> new Json()

@@ -20,16 +20,16 @@ final class Sweep {
     private final Caller caller;
     private final Communicator comm;
     private final Agreement agreement;
-    private final Settings settings;
-    private final Table table;
+    private final BenchSettings settings;
+    private final ResultTable table;
     private final List<Row> rows = new ArrayList<>();
 
-    private Sweep(Caller caller, Agreement agreement, Settings settings, PrintStream out) {
+    private Sweep(Caller caller, Agreement agreement, BenchSettings settings, PrintStream out) {
         this.caller = caller;
         this.comm = caller.comm();
         this.agreement = agreement;
         this.settings = settings;
-        this.table = new Table(comm.rank() == 0 ? out : new PrintStream(OutputStream.nullOutputStream()));
+        this.table = new ResultTable(comm.rank() == 0 ? out : new PrintStream(OutputStream.nullOutputStream()));
     }
 
     /**
@@ -37,14 +37,14 @@ final class Sweep {
      *
      * @throws Nccl4jException on rank 0, after the table, if any rank saw a wrong value
      */
-    static void run(Caller caller, Settings settings, PrintStream out) {
+    static void run(Caller caller, BenchSettings settings, PrintStream out) {
         try (Agreement agreement = new Agreement(caller)) {
             new Sweep(caller, agreement, settings, out).run();
         }
     }
 
     private void run() {
-        Setup setup = Setup.gather(comm, agreement);
+        BenchSetup setup = BenchSetup.gather(comm, agreement);
         table.header(setup, settings);
         for (Collective collective : settings.collectives()) {
             table.columns(collective);

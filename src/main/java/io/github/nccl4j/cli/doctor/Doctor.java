@@ -2,7 +2,7 @@ package io.github.nccl4j.cli.doctor;
 
 import io.github.nccl4j.cli.command.Command;
 import io.github.nccl4j.cli.command.Version;
-import io.github.nccl4j.cli.doctor.Finding.Verdict;
+import io.github.nccl4j.cli.doctor.CheckResult.Verdict;
 import io.github.nccl4j.error.Nccl4jException;
 import java.io.PrintStream;
 import java.util.ArrayList;

@@ -4,12 +4,12 @@ import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.bindings.cudart.CudartH;
 import io.github.nccl4j.bindings.nccl.NcclH;
-import io.github.nccl4j.cli.doctor.Finding.Verdict;
+import io.github.nccl4j.cli.doctor.CheckResult.Verdict;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.engine.RingLimits;
-import io.github.nccl4j.engine.ring.device.KernelRegistry;
 import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.executor.device.KernelRegistry;
 import io.github.nccl4j.loader.NativeAccess;
 import io.github.nccl4j.loader.NativeLibrary;
 import io.github.nccl4j.model.Buffer;
@@ -37,15 +37,16 @@ import java.util.stream.Collectors;
 final class Probes {
     private Probes() {}
 
-    static void run(Consumer<Finding> report) {
-        report.accept(new Finding(Verdict.OK, "JDK", Runtime.version() + " " + properties("java.vendor", "java.home")));
+    static void run(Consumer<CheckResult> report) {
+        report.accept(
+                new CheckResult(Verdict.OK, "JDK", Runtime.version() + " " + properties("java.vendor", "java.home")));
         String platform = properties("os.name", "os.version", "os.arch");
         Optional<String> denied = NativeAccess.problem();
         if (denied.isPresent()) {
-            report.accept(new Finding(Verdict.BROKEN, "native access", denied.get() + " " + platform));
+            report.accept(new CheckResult(Verdict.BROKEN, "native access", denied.get() + " " + platform));
             return;
         }
-        report.accept(new Finding(Verdict.OK, "native access", "enabled, on a supported platform " + platform));
+        report.accept(new CheckResult(Verdict.OK, "native access", "enabled, on a supported platform " + platform));
         report.accept(probe("host memory", Probes::sumOnHost));
         report.accept(library("libcuda", NativeLibrary.CUDA, "GPUs need it", Probes::driverVersion));
         gpus(report);
@@ -82,17 +83,17 @@ final class Probes {
         return "an AllReduce over 2 ranks gave the right sum";
     }
 
-    private static void gpus(Consumer<Finding> report) {
+    private static void gpus(Consumer<CheckResult> report) {
         List<Device> gpus;
         try {
             gpus = Device.all();
         } catch (Nccl4jException e) {
-            report.accept(new Finding(Verdict.BROKEN, "driver", String.valueOf(e.getMessage())));
+            report.accept(new CheckResult(Verdict.BROKEN, "driver", String.valueOf(e.getMessage())));
             return;
         }
         if (gpus.isEmpty()) {
             String why = NativeLibrary.CUDA.isAvailable() ? Driver.whyNoDevices() : "see libcuda above";
-            report.accept(new Finding(Verdict.MISSING, "GPU", "collectives will run on host memory: " + why));
+            report.accept(new CheckResult(Verdict.MISSING, "GPU", "collectives will run on host memory: " + why));
             return;
         }
         report.accept(probe("driver", () -> "starts, and supports CUDA " + Driver.versionText(Driver.version())));
@@ -114,13 +115,13 @@ final class Probes {
                 + (lacking.isEmpty() ? "" : " but " + lacking + ", which needs a newer GPU");
     }
 
-    private static Finding library(String name, NativeLibrary library, String use, Supplier<String> version) {
+    private static CheckResult library(String name, NativeLibrary library, String use, Supplier<String> version) {
         String problem = library.problem().orElse("");
         return switch (library.status()) {
             case LOADED ->
                 probe(name, () -> version.get() + ", " + library.location().orElseThrow());
-            case NOT_INSTALLED -> new Finding(Verdict.MISSING, name, use + ": " + problem);
-            case BROKEN, NO_NATIVE_ACCESS -> new Finding(Verdict.BROKEN, name, problem);
+            case NOT_INSTALLED -> new CheckResult(Verdict.MISSING, name, use + ": " + problem);
+            case BROKEN, NO_NATIVE_ACCESS -> new CheckResult(Verdict.BROKEN, name, problem);
         };
     }
 
@@ -148,11 +149,11 @@ final class Probes {
         return code / perMajor + "." + code % perMajor / 100 + "." + code % 100;
     }
 
-    private static Finding probe(String subject, Supplier<String> detail) {
+    private static CheckResult probe(String subject, Supplier<String> detail) {
         try {
-            return new Finding(Verdict.OK, subject, detail.get());
+            return new CheckResult(Verdict.OK, subject, detail.get());
         } catch (Nccl4jException e) {
-            return new Finding(Verdict.BROKEN, subject, String.valueOf(e.getMessage()));
+            return new CheckResult(Verdict.BROKEN, subject, String.valueOf(e.getMessage()));
         }
     }
 

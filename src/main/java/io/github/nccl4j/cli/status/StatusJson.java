@@ -1,12 +1,12 @@
 package io.github.nccl4j.cli.status;
 
-import io.github.nccl4j.control.Entry;
-import io.github.nccl4j.control.Failure;
-import io.github.nccl4j.control.Finding;
-import io.github.nccl4j.control.Inquiry;
-import io.github.nccl4j.control.Report;
-import io.github.nccl4j.control.Standing;
-import io.github.nccl4j.control.Vitals;
+import io.github.nccl4j.control.failure.Failure;
+import io.github.nccl4j.control.failure.Finding;
+import io.github.nccl4j.control.failure.JobReport;
+import io.github.nccl4j.control.failure.RankSnapshot;
+import io.github.nccl4j.control.failure.RankStatus;
+import io.github.nccl4j.control.failure.RecordedCall;
+import io.github.nccl4j.control.status.StatusClient;
 import io.github.nccl4j.text.Json;
 import java.util.Locale;
 
@@ -16,7 +16,7 @@ final class StatusJson {
 
     private StatusJson() {}
 
-    static String of(Inquiry.Outcome outcome) {
+    static String of(StatusClient.Outcome outcome) {
         return new Json()
                         .put("format", "nccl4j-status")
                         .put("version", VERSION)
@@ -33,7 +33,7 @@ final class StatusJson {
                 + "\n";
     }
 
-    private static Json communicator(Report report) {
+    private static Json communicator(JobReport report) {
         Failure failure = report.failure();
         long lead = report.lead();
         Json json = new Json()
@@ -64,9 +64,9 @@ final class StatusJson {
                 .put("message", finding.text());
     }
 
-    private static Json rank(Standing standing, long lead) {
+    private static Json rank(RankStatus standing, long lead) {
         Json json = new Json().put("rank", standing.rank()).put("state", word(standing.state()));
-        Vitals vitals = standing.vitals();
+        RankSnapshot vitals = standing.vitals();
         if (vitals == null) {
             return json;
         }
@@ -83,7 +83,7 @@ final class StatusJson {
                         vitals.recent().stream().map(StatusJson::operation).toList());
     }
 
-    private static Json operation(Entry entry) {
+    private static Json operation(RecordedCall entry) {
         Json json = new Json().put("operation", entry.operation());
         if (entry.number() > 0) {
             json.put("number", entry.number());
@@ -98,7 +98,7 @@ final class StatusJson {
     }
 
     private static Json putIfKnown(Json json, String name, long value) {
-        return value == Vitals.UNKNOWN ? json.putNull(name) : json.put(name, value);
+        return value == RankSnapshot.UNKNOWN ? json.putNull(name) : json.put(name, value);
     }
 
     private static String word(Enum<?> constant) {

@@ -1,13 +1,13 @@
 package io.github.nccl4j.cli.status;
 
-import io.github.nccl4j.control.Entry;
-import io.github.nccl4j.control.Failure;
-import io.github.nccl4j.control.Finding;
-import io.github.nccl4j.control.Inquiry;
-import io.github.nccl4j.control.Report;
-import io.github.nccl4j.control.Standing;
-import io.github.nccl4j.control.Standing.State;
-import io.github.nccl4j.control.Vitals;
+import io.github.nccl4j.control.failure.Failure;
+import io.github.nccl4j.control.failure.Finding;
+import io.github.nccl4j.control.failure.JobReport;
+import io.github.nccl4j.control.failure.RankSnapshot;
+import io.github.nccl4j.control.failure.RankStatus;
+import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RecordedCall;
+import io.github.nccl4j.control.status.StatusClient;
 import io.github.nccl4j.text.Text;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,7 +36,7 @@ final class StatusTable {
 
     private StatusTable() {}
 
-    static String of(Inquiry.Outcome outcome, boolean history) {
+    static String of(StatusClient.Outcome outcome, boolean history) {
         StatusTable table = new StatusTable();
         outcome.reports().forEach(report -> table.add(report, history));
         table.lines.addAll(outcome.problems());
@@ -47,10 +47,10 @@ final class StatusTable {
                 + "\n";
     }
 
-    private void add(Report report, boolean history) {
+    private void add(JobReport report, boolean history) {
         Failure failure = report.failure();
         List<Finding> findings = report.findings();
-        lines.add("communicator " + Report.shortName(report.id()) + ": " + report.size()
+        lines.add("communicator " + JobReport.shortName(report.id()) + ": " + report.size()
                 + (report.size() == 1 ? " rank" : " ranks") + ", engine " + report.engine() + ", "
                 + (failure == null ? "running" : "failed"));
         if (failure != null) {
@@ -75,7 +75,7 @@ final class StatusTable {
         lines.add("");
     }
 
-    private static List<String> row(Standing standing, long lead) {
+    private static List<String> row(RankStatus standing, long lead) {
         List<String> row = new ArrayList<>(List.of(
                 Integer.toString(standing.rank()), standing.state().name().toLowerCase(Locale.ROOT)));
         standing.known()
@@ -83,9 +83,9 @@ final class StatusTable {
                         vitals.host(),
                         Long.toString(vitals.pid()),
                         Long.toString(vitals.progress().calls()),
-                        vitals.completed() == Vitals.UNKNOWN ? NOTHING : Long.toString(vitals.completed()),
+                        vitals.completed() == RankSnapshot.UNKNOWN ? NOTHING : Long.toString(vitals.completed()),
                         Long.toString(lead - vitals.progress().operations()),
-                        vitals.last().map(Entry::describe).orElse(NOTHING),
+                        vitals.last().map(RecordedCall::describe).orElse(NOTHING),
                         vitals.last().map(StatusTable::age).orElse(NOTHING),
                         bytes(vitals.hostBytes()),
                         bytes(vitals.deviceBytes()))));
@@ -110,20 +110,20 @@ final class StatusTable {
         }
     }
 
-    private void addHistory(Standing standing) {
+    private void addHistory(RankStatus standing) {
         standing.known().ifPresent(vitals -> {
             lines.add("  rank " + standing.rank() + ":");
             vitals.recent().forEach(entry -> lines.add("    " + entry.describe() + ", " + age(entry)));
         });
     }
 
-    private static String age(Entry entry) {
+    private static String age(RecordedCall entry) {
         return Text.seconds(entry.ageMillis()) + " ago";
     }
 
     private static String bytes(long bytes) {
         if (bytes < 1024) {
-            return bytes == Vitals.UNKNOWN ? NOTHING : bytes + " B";
+            return bytes == RankSnapshot.UNKNOWN ? NOTHING : bytes + " B";
         }
         int power = Math.min(UNITS.size(), (Long.SIZE - 1 - Long.numberOfLeadingZeros(bytes)) / 10);
         return String.format(Locale.ROOT, "%.1f %s", Math.scalb((double) bytes, -10 * power), UNITS.get(power - 1));

@@ -19,7 +19,7 @@ import io.github.nccl4j.spi.Tuner.Advisor;
 import io.github.nccl4j.spi.Tuner.Collective;
 import io.github.nccl4j.text.Text;
 import io.github.nccl4j.tuning.Choices;
-import io.github.nccl4j.tuning.Dial;
+import io.github.nccl4j.tuning.SwitchableAdvisor;
 import io.github.nccl4j.tuning.TableFile;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -39,7 +39,7 @@ final class Rig implements Gauge, AutoCloseable {
     private static final int MAX_WINDOWS = 64;
 
     private final Communicator comm;
-    private final Dial dial;
+    private final SwitchableAdvisor dial;
     private final Scope held = new Scope();
     private final @Nullable Stream stream;
     private final Buffer send;
@@ -50,7 +50,7 @@ final class Rig implements Gauge, AutoCloseable {
     private final MemorySegment inputs;
     private final MemorySegment sums;
 
-    Rig(Communicator comm, Dial dial, long maxBytes) {
+    Rig(Communicator comm, SwitchableAdvisor dial, long maxBytes) {
         this.comm = comm;
         this.dial = dial;
         this.stream = comm.device().isPresent() ? comm.newStream() : null;
@@ -178,7 +178,7 @@ final class Rig implements Gauge, AutoCloseable {
 
     /** Waits for all ranks, and returns the largest of their values. It leaves the dial at the default. */
     long largest(long mine) {
-        dial.turnTo(Dial.DEFAULT);
+        dial.turnTo(SwitchableAdvisor.DEFAULT);
         stagedWord.segment().set(JAVA_LONG, 0, mine);
         copy(word, stagedWord);
         issue(new AllReduce(word, word, ReduceOp.MAX));

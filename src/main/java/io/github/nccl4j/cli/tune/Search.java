@@ -5,7 +5,7 @@ import io.github.nccl4j.spi.Tuner;
 import io.github.nccl4j.spi.Tuner.Advisor;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.spi.Tuner.Collective;
-import io.github.nccl4j.tuning.Dial;
+import io.github.nccl4j.tuning.SwitchableAdvisor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -60,7 +60,7 @@ final class Search {
         if (best.equals(Choice.DEFAULT)) {
             return none;
         }
-        Advisor advisor = Dial.always(best);
+        Advisor advisor = SwitchableAdvisor.always(best);
         Duel top = duel(advisor, range.collective(), range.top());
         if (top.ratio() > CLEAR_WIN || top.wins() < PAIRS_TO_WIN) {
             return none;
@@ -112,8 +112,8 @@ final class Search {
         times.put(holder, holders);
         challengers.forEach(choice -> times.putIfAbsent(choice, new ArrayList<>()));
         for (int heat = 0; heat < HEATS && times.size() > 1; heat++) {
-            times.forEach(
-                    (choice, own) -> own.add(gauge.time(Dial.always(choice), range.collective(), range.top(), calls)));
+            times.forEach((choice, own) ->
+                    own.add(gauge.time(SwitchableAdvisor.always(choice), range.collective(), range.top(), calls)));
             double limit = BEHIND * Collections.min(holders);
             times.values().removeIf(own -> Collections.min(own) > limit);
         }
@@ -134,7 +134,8 @@ final class Search {
         for (int pair = 0; pair < PAIRS; pair++) {
             for (int turn = pair; turn < pair + 2; turn++) {
                 boolean ours = turn % 2 == 0;
-                (ours ? tuned : plain)[pair] = gauge.time(ours ? advisor : Dial.DEFAULT, collective, bytes, calls);
+                (ours ? tuned : plain)[pair] =
+                        gauge.time(ours ? advisor : SwitchableAdvisor.DEFAULT, collective, bytes, calls);
             }
             ratios[pair] = tuned[pair] / plain[pair];
         }
@@ -146,7 +147,10 @@ final class Search {
     private int calls(Collective collective, long bytes) {
         int calls = 1;
         for (int guess = 0; guess < 2; guess++) {
-            calls = Math.clamp((long) (sampleNanos / gauge.time(Dial.DEFAULT, collective, bytes, calls)), 1, MAX_CALLS);
+            calls = Math.clamp(
+                    (long) (sampleNanos / gauge.time(SwitchableAdvisor.DEFAULT, collective, bytes, calls)),
+                    1,
+                    MAX_CALLS);
         }
         return calls;
     }

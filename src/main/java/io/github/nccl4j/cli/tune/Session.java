@@ -7,9 +7,9 @@ import io.github.nccl4j.spi.Tuner;
 import io.github.nccl4j.spi.Tuner.Advisor;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.tuning.Choices;
-import io.github.nccl4j.tuning.Dial;
+import io.github.nccl4j.tuning.CommunicatorShape;
 import io.github.nccl4j.tuning.Rule;
-import io.github.nccl4j.tuning.Shape;
+import io.github.nccl4j.tuning.SwitchableAdvisor;
 import io.github.nccl4j.tuning.TableFile;
 import io.github.nccl4j.tuning.TableFile.Entry;
 import java.io.PrintStream;
@@ -54,7 +54,7 @@ final class Session {
 
     /** Returns the table's text. */
     String run() {
-        print("# %s: %s%n# warming up%n", note, Shape.of(rank));
+        print("# %s: %s%n# warming up%n", note, CommunicatorShape.of(rank));
         warmUp();
         for (Range range : ranges) {
             Verdict verdict = search.search(range);
@@ -88,7 +88,9 @@ final class Session {
                 .filter(range -> range.top() <= Math.max(JIT_BYTES, goal.minBytes()) || range.equals(ranges.getFirst()))
                 .toList();
         List<Advisor> advisors = List.of(
-                Dial.DEFAULT, Dial.always(new Choice(1, 0, 0)), Dial.always(new Choice(0, rank.maxThreads(), 4096)));
+                SwitchableAdvisor.DEFAULT,
+                SwitchableAdvisor.always(new Choice(1, 0, 0)),
+                SwitchableAdvisor.always(new Choice(0, rank.maxThreads(), 4096)));
         double left = (double) goal.budget().toNanos() / JIT_SHARE;
         for (int round = 0, calls = 0; calls < JIT_CALLS && left > 0; round++) {
             Range range = small.get(round / advisors.size() % small.size());
@@ -99,7 +101,7 @@ final class Session {
     }
 
     private Rule rule(Range range, long minBytes, Choice choice) {
-        return new Rule(Shape.of(rank), range.collective(), minBytes, range.maxBytes(), choice);
+        return new Rule(CommunicatorShape.of(rank), range.collective(), minBytes, range.maxBytes(), choice);
     }
 
     /** Measures at the range's top, and at a size that the search has not seen. A row that loses at either is taken back. */

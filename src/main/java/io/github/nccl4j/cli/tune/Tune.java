@@ -18,7 +18,7 @@ import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.spi.Tuner;
 import io.github.nccl4j.spi.Tuner.Collective;
 import io.github.nccl4j.text.Text;
-import io.github.nccl4j.tuning.Dial;
+import io.github.nccl4j.tuning.SwitchableAdvisor;
 import io.github.nccl4j.tuning.TableFile;
 import java.io.OutputStream;
 import java.io.PrintStream;
@@ -59,7 +59,7 @@ public final class Tune {
 
     private final Arguments arguments;
     private final PrintStream out;
-    private final Map<Integer, Dial> dials = new ConcurrentHashMap<>();
+    private final Map<Integer, SwitchableAdvisor> dials = new ConcurrentHashMap<>();
 
     private Tune(Arguments arguments, PrintStream out) {
         this.arguments = arguments;
@@ -109,7 +109,7 @@ public final class Tune {
     }
 
     private void tune(Communicator comm, Goal goal, Optional<Destination> destination) {
-        Dial dial = Objects.requireNonNull(dials.get(comm.rank()));
+        SwitchableAdvisor dial = Objects.requireNonNull(dials.get(comm.rank()));
         String note = "measured by nccl4j " + Version.text() + " on "
                 + comm.device().map(Device::name).orElse("host memory");
         String table;
@@ -121,7 +121,7 @@ public final class Tune {
     }
 
     private Config config() {
-        Tuner tuner = rank -> dials.computeIfAbsent(rank.rank(), _ -> new Dial(rank));
+        Tuner tuner = rank -> dials.computeIfAbsent(rank.rank(), _ -> new SwitchableAdvisor(rank));
         Config.Builder config = Config.builder()
                 .engine(Engine.RING)
                 .plugin(tuner)

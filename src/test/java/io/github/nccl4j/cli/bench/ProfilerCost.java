@@ -151,7 +151,7 @@ public final class ProfilerCost {
 
     /** Returns the benchmark's nanoseconds for a call, out of place and in place together. */
     private double measure(boolean profiled, long bytes, int timedCalls, boolean warmJit) {
-        Settings settings = Flags.settings(Arguments.parse(
+        BenchSettings settings = BenchFlags.settings(Arguments.parse(
                 Bench.COMMAND,
                 List.of("-b", "8", "-e", String.valueOf(bytes), "-n", String.valueOf(timedCalls), "-c", "0")));
         long count = bytes / SERIES.type().bytes();

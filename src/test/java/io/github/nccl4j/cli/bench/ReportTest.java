@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ReportTest {
-    private static final Settings DEFAULTS = Flags.settings(Arguments.parse(Bench.COMMAND, List.of()));
+    private static final BenchSettings DEFAULTS = BenchFlags.settings(Arguments.parse(Bench.COMMAND, List.of()));
 
     @Test
     void onlyRanksThatShareAGpuGetTheLabel() {
@@ -49,8 +49,8 @@ class ReportTest {
         assertThat(file).content().contains("nccl4j-bench");
     }
 
-    private static Setup setup(String... places) {
-        return new Setup(
+    private static BenchSetup setup(String... places) {
+        return new BenchSetup(
                 new Plan(Engine.RING, MemoryKind.DEVICE, "a test", List.of()),
                 List.of(places),
                 Set.copyOf(List.of(places)).size() < places.length);
@@ -58,7 +58,7 @@ class ReportTest {
 
     private static String header(String... places) {
         ByteArrayOutputStream output = new ByteArrayOutputStream();
-        new Table(new PrintStream(output, true, UTF_8)).header(setup(places), DEFAULTS);
+        new ResultTable(new PrintStream(output, true, UTF_8)).header(setup(places), DEFAULTS);
         return output.toString(UTF_8);
     }
 }

@@ -122,7 +122,8 @@ class SweepTest {
     /** {@code spoil} is given the output's bytes before and after a call, and returns those to leave there. */
     private void sweep(MemoryKind memory, String flags, BiFunction<byte[], byte[], byte[]> spoil) {
         output.reset();
-        Settings settings = Flags.settings(Arguments.parse(Bench.COMMAND, List.of(("-w 0 -n 1 " + flags).split(" "))));
+        BenchSettings settings =
+                BenchFlags.settings(Arguments.parse(Bench.COMMAND, List.of(("-w 0 -n 1 " + flags).split(" "))));
         try (LocalRanks ranks =
                 Communicator.initAll(3, Config.builder().memory(memory).build())) {
             ranks.run(comm -> {

@@ -17,8 +17,8 @@ import io.github.nccl4j.spi.Tuner;
 import io.github.nccl4j.spi.Tuner.Advisor;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.spi.Tuner.Collective;
-import io.github.nccl4j.tuning.Dial;
 import io.github.nccl4j.tuning.Rule;
+import io.github.nccl4j.tuning.SwitchableAdvisor;
 import io.github.nccl4j.tuning.TableFile;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
@@ -114,8 +114,8 @@ class SessionTest {
                 Communicator.initAll(2, Config.builder().memory(MemoryKind.HOST).build())) {
             ranks.run(comm -> {
                 if (comm.rank() == 0) {
-                    try (Rig rig = new Rig(comm, new Dial(RANK), 4096)) {
-                        assertThatThrownBy(() -> rig.check(Dial.DEFAULT, Collective.ALL_REDUCE, 4096))
+                    try (Rig rig = new Rig(comm, new SwitchableAdvisor(RANK), 4096)) {
+                        assertThatThrownBy(() -> rig.check(SwitchableAdvisor.DEFAULT, Collective.ALL_REDUCE, 4096))
                                 .hasMessageContaining("all_reduce of 4,096 bytes with the default gave a wrong result");
                     }
                     return;

@@ -1,12 +1,12 @@
 package io.github.nccl4j.benchmarks.peer;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.benchmarks.measure.Loop;
 import io.github.nccl4j.benchmarks.measure.Team;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.cli.bench.Workspace;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Internals;
 import java.lang.foreign.MemorySegment;
 
 /**

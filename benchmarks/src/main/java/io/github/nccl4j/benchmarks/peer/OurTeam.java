@@ -1,12 +1,12 @@
 package io.github.nccl4j.benchmarks.peer;
 
 import io.github.nccl4j.Communicator;
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.benchmarks.measure.Loop;
 import io.github.nccl4j.benchmarks.measure.Team;
 import io.github.nccl4j.cli.bench.Workspace;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.stream.CudaQueue;

@@ -1,6 +1,7 @@
 package io.github.nccl4j.benchmarks.peer;
 
 import io.github.nccl4j.Communicator;
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.benchmarks.measure.Loop;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.cli.bench.Kind;
@@ -11,7 +12,6 @@ import io.github.nccl4j.cuda.Kernel;
 import io.github.nccl4j.cuda.Module;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;

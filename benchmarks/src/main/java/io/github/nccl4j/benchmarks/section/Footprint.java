@@ -1,6 +1,7 @@
 package io.github.nccl4j.benchmarks.section;
 
 import io.github.nccl4j.Communicator;
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.benchmarks.measure.Crew;
 import io.github.nccl4j.benchmarks.measure.Loop;
 import io.github.nccl4j.benchmarks.measure.Point;
@@ -12,7 +13,6 @@ import io.github.nccl4j.benchmarks.peer.Teams;
 import io.github.nccl4j.cli.bench.Kind;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.Internals;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;

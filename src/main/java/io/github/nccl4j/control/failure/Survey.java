@@ -1,0 +1,51 @@
+package io.github.nccl4j.control.failure;
+
+import io.github.nccl4j.control.failure.RankStatus.State;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/**
+ * What came of asking ranks how far they are.
+ *
+ * @param elsewhere what those that answered said of their other communicators, if they were asked
+ */
+public record Survey(List<RankStatus> standings, List<JobReport> elsewhere) {
+    public Survey {
+        standings = standings.stream()
+                .sorted(Comparator.comparingInt(RankStatus::rank))
+                .toList();
+    }
+
+    Survey(List<RankStatus> standings) {
+        this(standings, List.of());
+    }
+
+    List<RankSnapshot> answers() {
+        return standings.stream()
+                .filter(each -> each.state() == State.ALIVE)
+                .flatMap(each -> each.known().stream())
+                .toList();
+    }
+
+    /** Returns those of the ranks that answered which pass the test. */
+    public List<Integer> ranks(Predicate<RankProgress> test) {
+        return answers().stream()
+                .map(RankSnapshot::progress)
+                .filter(test)
+                .map(RankProgress::rank)
+                .toList();
+    }
+
+    public List<Integer> in(State state) {
+        return standings.stream()
+                .filter(each -> each.state() == state)
+                .map(RankStatus::rank)
+                .toList();
+    }
+
+    Optional<RankStatus> of(int rank) {
+        return standings.stream().filter(each -> each.rank() == rank).findFirst();
+    }
+}

@@ -1,0 +1,35 @@
+package io.github.nccl4j.engine;
+
+import io.github.nccl4j.memory.Region;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Feature;
+import io.github.nccl4j.model.Reduction;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A validated operation of the hybrid mode. */
+public sealed interface ComposedOperation {
+    Feature feature();
+
+    DataType type();
+
+    /** Returns 0 for an operation that has none. */
+    int root();
+
+    /** One that only moves data. */
+    record Moving(Feature feature, DataType type, int root, List<PeerRegion> sends, List<PeerRegion> recvs)
+            implements ComposedOperation {}
+
+    /**
+     * One that reduces.
+     *
+     * @param recv null on a rank that gets no result
+     */
+    record Folding(
+            Feature feature,
+            DataType type,
+            int root,
+            Reduction op,
+            Region send,
+            @Nullable Region recv) implements ComposedOperation {}
+}

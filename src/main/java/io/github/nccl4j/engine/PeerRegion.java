@@ -1,0 +1,6 @@
+package io.github.nccl4j.engine;
+
+import io.github.nccl4j.memory.Region;
+
+/** The memory that a rank sends to one peer, or receives from it. */
+public record PeerRegion(int peer, Region region) {}

@@ -1,6 +1,0 @@
-package io.github.nccl4j.engine;
-
-import io.github.nccl4j.memory.Region;
-
-/** The memory that a rank sends to one peer, or receives from it. */
-public record Span(int peer, Region region) {}

@@ -1,7 +1,0 @@
-/**
- * Joins a rank's FIFOs to network transports. It follows the FIFOs' counters, and knows no executor.
- */
-@NullMarked
-package io.github.nccl4j.engine.ring.proxy;
-
-import org.jspecify.annotations.NullMarked;

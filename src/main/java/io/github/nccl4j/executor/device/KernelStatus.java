@@ -1,0 +1,78 @@
+package io.github.nccl4j.executor.device;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import io.github.nccl4j.bindings.abi.AbiH;
+import io.github.nccl4j.bindings.abi.Nccl4jStatus;
+import io.github.nccl4j.control.failure.Failure;
+import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.engine.CallHeader;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.transport.fifo.FifoHeaders;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** Java's side of {@code Nccl4jStatus}. It is plain memory, so watching and stopping kernels takes no CUDA call. */
+final class KernelStatus implements Member.Monitor {
+    private static final VarHandle WORD = JAVA_INT.varHandle();
+
+    private final MemorySegment memory;
+    private final Member member;
+    private final Duration timeout;
+    private final AtomicLong launched = new AtomicLong();
+
+    KernelStatus(MemorySegment memory, Member member, Duration timeout) {
+        this.memory = memory;
+        this.member = member;
+        this.timeout = timeout;
+    }
+
+    void launched(long call) {
+        // Partner: completed().
+        launched.setRelease(call);
+    }
+
+    /** Holds once the rank's kernels have ended. Those that finish say nothing, which keeps a bus write off each. */
+    @Override
+    public long completed() {
+        long unfinished = Nccl4jStatus.unfinished(memory);
+        return unfinished == 0 ? launched.getAcquire() : unfinished - 1;
+    }
+
+    @Override
+    public @Nullable Failure poll() {
+        // Partner: the fence in report(), in fifo.cuh.
+        int fault = (int) WORD.getAcquire(memory, Nccl4jStatus.fault$offset());
+        if (fault == AbiH.NCCL4J_FAULT_NONE()) {
+            return null;
+        }
+        CallHeader ours = FifoHeaders.read(memory, Nccl4jStatus.ours$offset());
+        String operation = ours.describe(fault != AbiH.NCCL4J_FAULT_NO_CREDIT());
+        int peer = Nccl4jStatus.peer(memory);
+        if (fault == AbiH.NCCL4J_FAULT_MISMATCH()) {
+            return member.mismatch(
+                    operation + FifoHeaders.tuning(memory, Nccl4jStatus.ours$offset()),
+                    peer,
+                    FifoHeaders.read(memory, Nccl4jStatus.theirs$offset()).describe()
+                            + FifoHeaders.tuning(memory, Nccl4jStatus.theirs$offset()));
+        }
+        if (fault == AbiH.NCCL4J_FAULT_OVERLAP()) {
+            return Failure.of(
+                    Reason.SYSTEM,
+                    member.rank(),
+                    ours.describe() + " started on rank " + member.rank()
+                            + " while another of its operations was running;"
+                            + " order graphs that other code launches against the communicator's other work");
+        }
+        return member.timeout(operation, ours.call(), peer, timeout);
+    }
+
+    @Override
+    public void stop() {
+        // Partner: the volatile read in await(), in fifo.cuh.
+        WORD.setVolatile(memory, Nccl4jStatus.abort$offset(), 1);
+    }
+}

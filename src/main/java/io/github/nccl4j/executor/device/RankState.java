@@ -1,0 +1,58 @@
+package io.github.nccl4j.executor.device;
+
+import io.github.nccl4j.algorithm.Ring;
+import io.github.nccl4j.bindings.abi.Nccl4jConnection;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.memory.Allocation;
+import io.github.nccl4j.memory.Copier;
+import io.github.nccl4j.memory.DeviceMemory;
+import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.transport.PeerTable;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
+/**
+ * What one rank's kernels keep in device memory between launches.
+ *
+ * <pre>
+ * connections to the next rank | connections from the previous rank | ring order | fault claim | ended blocks
+ * </pre>
+ */
+record RankState(Allocation memory, int channels, int ranks) {
+    static RankState create(Scope scope, Context context, PeerTable peerTable, boolean systemScope) {
+        Ring ring = peerTable.ring();
+        int channels = peerTable.geometry().channels();
+        long tablesBytes = DeviceConnections.bytes(peerTable.ends());
+        long bytes = tablesBytes + Integer.BYTES * (ring.size() + 2L);
+        Allocation memory = scope.add(DeviceMemory.allocate(
+                context, bytes, "the state of rank " + peerTable.mesh().rank()));
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment image = arena.allocate(bytes, Long.BYTES);
+            DeviceConnections.describe(image, peerTable.ends(), systemScope);
+            MemorySegment.copy(ring.toArray(), 0, image, ValueLayout.JAVA_INT, tablesBytes, ring.size());
+            Copier.of(context).upload(memory.address(), image);
+        }
+        return new RankState(memory, channels, ring.size());
+    }
+
+    long sendTable() {
+        return memory.address();
+    }
+
+    long recvTable() {
+        return sendTable() + channels * Nccl4jConnection.sizeof();
+    }
+
+    long ringOrder() {
+        return recvTable() + channels * Nccl4jConnection.sizeof();
+    }
+
+    long endedBlocks() {
+        return faultClaim() + Integer.BYTES;
+    }
+
+    long faultClaim() {
+        return ringOrder() + (long) Integer.BYTES * ranks;
+    }
+}

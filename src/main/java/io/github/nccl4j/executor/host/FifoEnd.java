@@ -1,0 +1,119 @@
+package io.github.nccl4j.executor.host;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.github.nccl4j.bindings.abi.Nccl4jSlotInfo;
+import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.spi.Tuner.Choice;
+import io.github.nccl4j.transport.fifo.FifoHeaders;
+import io.github.nccl4j.transport.fifo.FifoLayout;
+import io.github.nccl4j.transport.fifo.FifoMemory;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
+
+/**
+ * One end of one Simple FIFO in host memory: the view that {@code Nccl4jConnection} gives a kernel. The sender fills
+ * slots and advances the tail, and the receiver advances the head, which is the sender's credit. Neither ever resets.
+ */
+final class FifoEnd implements PeerWaiter.Awaited {
+    private static final VarHandle COUNTER = JAVA_LONG.varHandle();
+    private static final long INFO_BYTES = Nccl4jSlotInfo.sizeof();
+    private static final long HEADER = Nccl4jSlotInfo.header$offset();
+    private static final long BYTES = Nccl4jSlotInfo.bytes$offset();
+
+    private final MemorySegment slots;
+    private final MemorySegment infos;
+    private final MemorySegment ours;
+    private final MemorySegment theirs;
+    private final int slotCount;
+    private final int slotBytes;
+    private final int peer;
+    private final Runnable tellPeer;
+
+    /** How far this end may run ahead of the other's counter: all slots for the sender, none for the receiver. */
+    private final int lead;
+
+    private long step;
+    private long seen;
+
+    FifoEnd(boolean sender, FifoMemory link, FifoLayout layout, int channel, int peer, Runnable tellPeer) {
+        MemorySegment memory = link.receiverPart().segment();
+        MemorySegment tail = memory.asSlice(layout.tailOffset(channel), JAVA_LONG);
+        MemorySegment head = link.senderPart().segment().asSlice(layout.headOffset(channel), JAVA_LONG);
+        this.slotCount = layout.geometry().slotCount();
+        this.slotBytes = layout.geometry().slotBytes();
+        this.slots = memory.asSlice(layout.slotsOffset(channel), (long) slotCount * slotBytes);
+        this.infos = memory.asSlice(layout.infosOffset(channel), slotCount * INFO_BYTES);
+        this.ours = sender ? tail : head;
+        this.theirs = sender ? head : tail;
+        this.lead = sender ? slotCount : 0;
+        this.peer = peer;
+        this.tellPeer = tellPeer;
+    }
+
+    /** Returns whether the current slot is this end's to fill, or to read. */
+    @Override
+    public boolean isReady() {
+        if (step >= seen + lead) {
+            // Partner: the other end's advance().
+            seen = (long) COUNTER.getAcquire(theirs, 0L);
+        }
+        return step < seen + lead;
+    }
+
+    /** Hands the current slot to the other end. */
+    void advance() {
+        // Partner: the other end's isReady().
+        COUNTER.setRelease(ours, 0L, ++step);
+        tellPeer.run();
+    }
+
+    MemorySegment slots() {
+        return slots;
+    }
+
+    long slotOffset() {
+        return (step & (slotCount - 1)) * slotBytes;
+    }
+
+    private long infoOffset() {
+        return (step & (slotCount - 1)) * INFO_BYTES;
+    }
+
+    int slotBytes() {
+        return slotBytes;
+    }
+
+    @Override
+    public int peer() {
+        return peer;
+    }
+
+    /** Fills in the current slot's info. {@code first} marks an operation's first step on this end. */
+    void label(Call call, boolean first, int bytes) {
+        label(call, Choice.DEFAULT, first, bytes);
+    }
+
+    void label(Call call, Choice choice, boolean first, int bytes) {
+        if (first) {
+            FifoHeaders.write(infos, infoOffset() + HEADER, call, choice);
+        }
+        infos.set(JAVA_LONG, infoOffset() + BYTES, bytes);
+    }
+
+    /** Fails the job unless the current slot begins the same operation. */
+    void checkHeader(Call call, Member member) {
+        checkHeader(call, Choice.DEFAULT, member);
+    }
+
+    void checkHeader(Call call, Choice choice, Member member) {
+        long at = infoOffset() + HEADER;
+        if (!FifoHeaders.matches(infos, at, call, choice)) {
+            throw member.fail(member.mismatch(
+                    call.describe() + FifoHeaders.tuning(choice),
+                    peer,
+                    FifoHeaders.read(infos, at).describe() + FifoHeaders.tuning(infos, at)));
+        }
+    }
+}

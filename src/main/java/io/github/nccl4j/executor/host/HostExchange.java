@@ -1,0 +1,154 @@
+package io.github.nccl4j.executor.host;
+
+import io.github.nccl4j.algorithm.Transfers;
+import io.github.nccl4j.algorithm.Transfers.Route;
+import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.transport.EdgePair;
+import io.github.nccl4j.transport.MessageEdges;
+import io.github.nccl4j.transport.proxy.Proxy;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Moves messages between any ranks. It never waits for one route while another could move, so no order of sends and
+ * receives can deadlock it. {@code exchange.cuh} is its twin on the GPU.
+ */
+final class HostExchange implements PeerWaiter.Awaited {
+    /** How far a route has come. */
+    private static final class Cursor {
+        final Route route;
+        final FifoEnd end;
+        final @Nullable Proxy proxy;
+        int index;
+        long moved;
+
+        Cursor(Route route, FifoEnd end, @Nullable Proxy proxy) {
+            this.route = route;
+            this.end = end;
+            this.proxy = proxy;
+        }
+    }
+
+    private final Member member;
+    private final MessageEdges pairs;
+    private final Map<Integer, Doorbell> doorbells;
+    private final PeerWaiter waiter;
+    private final Map<Route, Cursor> cursors = new HashMap<>();
+    private final List<Cursor> open = new ArrayList<>();
+
+    HostExchange(Member member, MessageEdges pairs, Map<Integer, Doorbell> doorbells, PeerWaiter waiter) {
+        this.member = member;
+        this.pairs = pairs;
+        this.doorbells = doorbells;
+        this.waiter = waiter;
+    }
+
+    void run(Transfers transfers, Call first) {
+        open.clear();
+        for (int i = 0; i < transfers.routes().size(); i++) {
+            open.add(rewind(transfers.routes().get(i)));
+        }
+        // Peers can work on what fits their FIFOs while this rank copies.
+        advanceAll();
+        copy(transfers.copiesFrom(), transfers.copiesTo());
+        while (!open.isEmpty()) {
+            waiter.await(this, first);
+            advanceAll();
+        }
+    }
+
+    private Cursor rewind(Route route) {
+        Cursor cursor = cursors.get(route);
+        if (cursor == null) {
+            EdgePair duplex = pairs.with(route.peer());
+            HostChannel channel = HostChannel.of(duplex, 0, doorbells);
+            cursor = new Cursor(route, route.sends() ? channel.send() : channel.recv(), duplex.proxy());
+            cursors.put(route, cursor);
+        }
+        cursor.index = 0;
+        return cursor;
+    }
+
+    private static void copy(Route from, Route to) {
+        for (int i = 0; i < from.calls().size(); i++) {
+            MemorySegment source = from.calls().get(i).sendSegment();
+            MemorySegment target = to.calls().get(i).recvSegment();
+            if (source.address() + from.offset() != target.address() + to.offset()) {
+                MemorySegment.copy(
+                        source,
+                        from.offset(),
+                        target,
+                        to.offset(),
+                        from.calls().get(i).bytes());
+            }
+        }
+    }
+
+    private void advanceAll() {
+        int kept = 0;
+        for (int i = 0; i < open.size(); i++) {
+            Cursor cursor = open.get(i);
+            int length = cursor.route.calls().size();
+            while (cursor.index < length && cursor.end.isReady()) {
+                step(cursor);
+            }
+            if (cursor.index < length) {
+                open.set(kept++, cursor);
+            }
+        }
+        while (open.size() > kept) {
+            open.removeLast();
+        }
+    }
+
+    private void step(Cursor cursor) {
+        FifoEnd end = cursor.end;
+        Call call = cursor.route.calls().get(cursor.index);
+        long at = cursor.route.offset() + cursor.moved;
+        int bytes = (int) Math.min(call.bytes() - cursor.moved, end.slotBytes());
+        if (cursor.route.sends()) {
+            end.label(call, cursor.moved == 0, bytes);
+            MemorySegment.copy(call.sendSegment(), at, end.slots(), end.slotOffset(), bytes);
+        } else {
+            if (cursor.moved == 0) {
+                end.checkHeader(call, member);
+            }
+            MemorySegment.copy(end.slots(), end.slotOffset(), call.recvSegment(), at, bytes);
+        }
+        end.advance();
+        cursor.moved += bytes;
+        if (cursor.moved == call.bytes()) {
+            cursor.moved = 0;
+            cursor.index++;
+        }
+    }
+
+    @Override
+    public boolean isReady() {
+        for (int i = 0; i < open.size(); i++) {
+            Cursor cursor = open.get(i);
+            if (cursor.proxy != null) {
+                cursor.proxy.assist();
+            }
+            if (cursor.end.isReady()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    @Override
+    public int peer() {
+        return open.getFirst().route.peer();
+    }
+
+    @Override
+    public Call stalled(Call first) {
+        return open.getFirst().route.calls().get(open.getFirst().index);
+    }
+}

@@ -1,0 +1,236 @@
+package io.github.nccl4j.libnccl;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+
+import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.control.failure.Job;
+import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.driver.Driver;
+import io.github.nccl4j.engine.RankContext;
+import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.error.NcclException;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.tuning.Tuners;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.ToIntFunction;
+
+/** Makes ranks on libnccl. Arguments have been checked, except against the loaded version. */
+public final class NcclEngine {
+    public static final int ID_BYTES = 128;
+
+    static final int GROW_SINCE = 22_900;
+    private static final int SCALABLE_SINCE = 22_300;
+    private static final Duration ID_LIMIT = Duration.ofMinutes(1);
+
+    /** A rank whose making has begun. */
+    record Birth(NcclComm comm, String operation, NativeTask task) {}
+
+    private NcclEngine() {}
+
+    /** Opens libnccl's listening socket for a new communicator, and returns its id. Needs no GPU. */
+    public static byte[] uniqueId() {
+        Nccl.version();
+        MemorySegment id = Arena.ofAuto().allocate(ID_BYTES);
+        // After a failed start, older versions keep their lock and block the next call for ever.
+        NativeTask task =
+                NativeTask.start("libnccl-id", () -> Nccl.check(NcclH.ncclGetUniqueId(id), "ncclGetUniqueId"));
+        Waits.until(task::isDone, "ncclGetUniqueId", ID_LIMIT, Backoff.PARK);
+        task.rethrow();
+        return id.toArray(JAVA_BYTE);
+    }
+
+    /** Makes ranks in this process, rank r on the r-th device. */
+    public static List<RankContext> initAll(List<Context> devices, Config config, String reason) {
+        MemorySegment struct = configuration(config);
+        for (Context device : devices) {
+            SharedGpu.check(device, Collections.frequency(devices, device), config);
+        }
+        MemorySegment id = ids(List.of(uniqueId()));
+        List<Birth> births = Job.start(devices.size()).stream()
+                .map(member -> begin(
+                        member,
+                        devices.get(member.rank()),
+                        config,
+                        struct,
+                        "ncclCommInitRankConfig",
+                        slot -> NcclH.ncclCommInitRankConfig(slot, member.size(), id, member.rank(), struct)))
+                .toList();
+        return complete(births, config, reason);
+    }
+
+    /** Makes one rank, and returns when all have come. The member is detached when the rank ends, or if this throws. */
+    public static RankContext init(List<byte[]> ids, Member member, Context device, Config config, String reason) {
+        MemorySegment struct;
+        try {
+            struct = configuration(config);
+            if (ids.size() > 1) {
+                Nccl.require("ncclCommInitRankScalable", SCALABLE_SINCE);
+            }
+            SharedGpu.checkBounded(member.size(), config);
+        } catch (RuntimeException e) {
+            member.detach();
+            throw e;
+        }
+        MemorySegment all = ids(ids);
+        Birth birth = ids.size() == 1
+                ? begin(
+                        member,
+                        device,
+                        config,
+                        struct,
+                        "ncclCommInitRankConfig",
+                        slot -> NcclH.ncclCommInitRankConfig(slot, member.size(), all, member.rank(), struct))
+                : begin(
+                        member,
+                        device,
+                        config,
+                        struct,
+                        "ncclCommInitRankScalable",
+                        slot -> NcclH.ncclCommInitRankScalable(
+                                slot, member.size(), member.rank(), ids.size(), all, struct));
+        return complete(List.of(birth), config, reason).getFirst();
+    }
+
+    /** Makes a new rank of a communicator that is growing. */
+    public static RankContext join(byte[] id, int rank, int size, Context device, Config config) {
+        Nccl.require("ncclCommGrow", GROW_SINCE);
+        SharedGpu.checkBounded(size, config);
+        MemorySegment struct = configuration(config);
+        MemorySegment bytes = ids(List.of(id));
+        Birth birth = begin(
+                Job.alone(rank, size),
+                device,
+                config,
+                struct,
+                "ncclCommGrow",
+                slot -> NcclH.ncclCommGrow(MemorySegment.NULL, size, bytes, rank, slot, struct));
+        return complete(List.of(birth), config, "the id is libnccl's").getFirst();
+    }
+
+    /** Borrows a communicator that other code owns. */
+    public static RankContext wrap(long address, Config config) {
+        requireEngine(config);
+        if (!config.ncclFields().isEmpty()) {
+            throw new IllegalArgumentException("a wrapped communicator is already made, so "
+                    + config.ncclFields().keySet() + " would be ignored; set only the timeout");
+        }
+        Nccl.version();
+        return adopt(MemorySegment.ofAddress(address), false, MemorySegment.NULL, config, "the caller's ncclComm_t");
+    }
+
+    /** Takes on a communicator that is whole. */
+    static RankContext adopt(MemorySegment pointer, boolean owned, MemorySegment struct, Config config, String reason) {
+        int rank = ask("ncclCommUserRank", out -> NcclH.ncclCommUserRank(pointer, out));
+        int size = ask("ncclCommCount", out -> NcclH.ncclCommCount(pointer, out));
+        CommHandle handle = new CommHandle(
+                Driver.devices().get(ask("ncclCommCuDevice", out -> NcclH.ncclCommCuDevice(pointer, out))), owned);
+        handle.slot().set(ADDRESS, 0, pointer);
+        handle.made(struct);
+        handle.markReady();
+        return rankContext(new NcclComm(handle, Job.alone(rank, size), config.timeout()), config, reason);
+    }
+
+    private static int ask(String function, ToIntFunction<MemorySegment> call) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment out = arena.allocate(JAVA_INT);
+            Nccl.check(call.applyAsInt(out), function);
+            return out.get(JAVA_INT, 0);
+        }
+    }
+
+    /** Returns the {@code ncclConfig_t}, or throws if libnccl cannot honour the configuration. */
+    static MemorySegment configuration(Config config) {
+        requireEngine(config);
+        Nccl.version();
+        return ConfigStructs.config(config);
+    }
+
+    /** Throws if this process's libnccl cannot honour the configuration. */
+    public static void check(Config config) {
+        configuration(config);
+    }
+
+    private static void requireEngine(Config config) {
+        Tuners.refuseForLibnccl(config);
+        if (RingLimits.namesTransports(config)) {
+            throw new IllegalArgumentException(
+                    "libnccl chooses its own transports, by its NCCL_ variables; unset transports,"
+                            + " network and gpuDirect (or their NCCL4J_ variables), or use the ring engine");
+        }
+        if (config.engine().orElse(Engine.NCCL) != Engine.NCCL
+                || config.memory().orElse(MemoryKind.DEVICE) != MemoryKind.DEVICE) {
+            throw new IllegalArgumentException("this communicator is libnccl's, on device memory, but the configuration"
+                    + " names another engine or memory; leave them unset");
+        }
+    }
+
+    static MemorySegment ids(List<byte[]> ids) {
+        MemorySegment all = Arena.ofAuto().allocate((long) ID_BYTES * ids.size(), Long.BYTES);
+        for (int i = 0; i < ids.size(); i++) {
+            MemorySegment.copy(ids.get(i), 0, all, JAVA_BYTE, (long) ID_BYTES * i, ID_BYTES);
+        }
+        return all;
+    }
+
+    /** Starts {@code make}, which gets the place for the {@code ncclComm_t}. Follow with {@link #complete}. */
+    static Birth begin(
+            Member member,
+            Context device,
+            Config config,
+            MemorySegment struct,
+            String operation,
+            ToIntFunction<MemorySegment> make) {
+        CommHandle handle = new CommHandle(device, true);
+        handle.enterFirst();
+        NcclComm comm = new NcclComm(handle, member, config.timeout());
+        return new Birth(comm, operation, comm.handOver(() -> {
+            try {
+                int result = device.call(() -> make.applyAsInt(handle.slot()));
+                handle.made(struct);
+                if (handle.pointer().address() == 0) {
+                    throw Nccl.error(result, operation, member.rank());
+                }
+                comm.finish(operation, result);
+                handle.markReady();
+            } catch (NcclException e) {
+                // At once, since the ranks beside this one are waiting for it.
+                throw comm.fail(SharedGpu.explained(e));
+            }
+        }));
+    }
+
+    /** Waits for all the ranks, or aborts them all. */
+    static List<RankContext> complete(List<Birth> births, Config config, String reason) {
+        try {
+            births.forEach(birth -> birth.comm().await(birth.operation(), birth.task()));
+        } catch (RuntimeException | Error e) {
+            for (Birth birth : births) {
+                birth.comm().handle.stop();
+                birth.comm().callOrder().markClosed();
+                birth.comm().callOrder().release();
+            }
+            throw e;
+        }
+        return births.stream()
+                .map(birth -> rankContext(birth.comm(), config, reason))
+                .toList();
+    }
+
+    private static RankContext rankContext(NcclComm comm, Config config, String reason) {
+        Plan plan = new Plan(
+                Engine.NCCL, MemoryKind.DEVICE, reason + "; libnccl is " + Nccl.versionText(Nccl.version()), List.of());
+        return new RankContext(comm.member, new NcclBackend(comm, config), plan, config);
+    }
+}

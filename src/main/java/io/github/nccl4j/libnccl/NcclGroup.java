@@ -1,0 +1,162 @@
+package io.github.nccl4j.libnccl;
+
+import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.bindings.nccl.ncclSimInfo_t;
+import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.stream.CudaQueue;
+import io.github.nccl4j.stream.QueueBatch;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.IntSupplier;
+
+/**
+ * Calls that libnccl gets between {@code ncclGroupStart} and {@code ncclGroupEnd}. Its group belongs to the OS thread, so
+ * nothing between the two blocks in Java. For the holder of all the call orders' locks.
+ */
+public final class NcclGroup {
+    private static final String NAME = "a group";
+    private static final int SIMULATE_SINCE = 22_200;
+
+    /** The others are sends and receives inside, which a simulation would leave marked as connected. */
+    private static final Set<CallKind> SIMULATED = EnumSet.of(
+            CallKind.ALL_REDUCE, CallKind.REDUCE_SCATTER, CallKind.ALL_GATHER, CallKind.BROADCAST, CallKind.REDUCE);
+
+    /** A checked call, which nobody else changes, and where it goes. */
+    public record Item(NcclBackend backend, Call call, CudaQueue queue) {}
+
+    private final List<Item> items;
+    private final List<NcclComm> comms;
+
+    /** Throws if libnccl would refuse these together. There is at least one. */
+    public NcclGroup(List<Item> items) {
+        this.items = items;
+        this.comms =
+                items.stream().map(item -> item.backend().comm()).distinct().toList();
+        if (items.stream()
+                        .flatMap(item -> item.backend().blocking().stream())
+                        .distinct()
+                        .count()
+                > 1) {
+            throw new IllegalArgumentException(
+                    "a group cannot mix blocking and non-blocking communicators; configure them alike");
+        }
+    }
+
+    /** {@code before} and {@code after} run while a piece of work is begun on each queue. */
+    public void launch(Runnable before, Runnable after) {
+        List<QueueBatch.Entry> entries = items.stream()
+                .map(item -> new QueueBatch.Entry(
+                        item.backend().comm().callOrder(),
+                        item.queue(),
+                        item.call().kind().isCollective()))
+                .toList();
+        QueueBatch.run(entries, () -> {
+            boolean warm = true;
+            for (Item item : items) {
+                item.call().useOn(item.queue());
+                NcclBackend.useResources(item.call(), item.queue());
+                warm &= item.backend().connectedShapes.touch(item.call());
+            }
+            before.run();
+            submit(warm, NcclH::ncclGroupEnd);
+            after.run();
+        });
+    }
+
+    /** Throws unless {@link #simulate} would run nothing. */
+    public void checkSimulation() {
+        Nccl.require("ncclGroupSimulateEnd", SIMULATE_SINCE);
+        for (Item item : items) {
+            if (!item.backend().blocking().orElse(false)
+                    || item.backend().comm().size() == 1) {
+                throw new UnsupportedOperationException("libnccl would run this group instead of simulating it; use a"
+                        + " blocking communicator of two or more ranks that is not wrapped");
+            }
+            if (!SIMULATED.contains(item.call().kind())) {
+                throw new UnsupportedOperationException(
+                        "libnccl has no estimate for " + item.call().kind().method() + "; leave it out of the group");
+            }
+        }
+    }
+
+    public Duration simulate() {
+        MemorySegment info = ConfigStructs.simulation();
+        submit(false, () -> NcclH.ncclGroupSimulateEnd(info));
+        // In microseconds, and still negative if every operation was empty.
+        return Duration.ofNanos(Math.max(0, Math.round(ncclSimInfo_t.estimatedTime(info) * 1e3)));
+    }
+
+    private void submit(boolean warm, IntSupplier end) {
+        enterAll();
+        NcclComm first = comms.getFirst();
+        if (warm) {
+            comms.forEach(comm -> comm.monitor().entering(NAME));
+            try {
+                issue(end);
+            } finally {
+                comms.forEach(comm -> comm.monitor().left());
+                comms.forEach(comm -> comm.handle.leave());
+            }
+        } else {
+            comms.forEach(comm -> comm.monitor().note(NAME));
+            first.await(NAME, first.handOver(() -> {
+                try {
+                    issue(end);
+                } finally {
+                    comms.stream().skip(1).forEach(comm -> comm.handle.leave());
+                }
+            }));
+        }
+    }
+
+    private void enterAll() {
+        List<NcclComm> entered = new ArrayList<>();
+        try {
+            for (NcclComm comm : comms) {
+                comm.enter(NAME);
+                comm.handle.keep(items);
+                entered.add(comm);
+            }
+        } catch (RuntimeException e) {
+            entered.forEach(comm -> comm.handle.leave());
+            throw e;
+        }
+    }
+
+    private void issue(IntSupplier end) {
+        int result = comms.getFirst().context().call(() -> {
+            NcclH.ncclGroupStart();
+            int issued = NcclH.ncclSuccess();
+            int ended;
+            try {
+                for (int i = 0; i < items.size() && !isError(issued); i++) {
+                    issued = issue(items.get(i));
+                }
+            } finally {
+                ended = end.getAsInt();
+            }
+            return isError(issued) ? issued : ended;
+        });
+        if (result != NcclH.ncclSuccess()) {
+            comms.forEach(comm -> comm.finish(NAME, result));
+        }
+    }
+
+    private static int issue(Item item) {
+        NcclBackend backend = item.backend();
+        return backend.context()
+                .call(() -> backend.calls.issue(
+                        item.call(),
+                        backend.comm().handle.pointer(),
+                        item.queue().handle()));
+    }
+
+    private static boolean isError(int result) {
+        return result != NcclH.ncclSuccess() && result != NcclH.ncclInProgress();
+    }
+}

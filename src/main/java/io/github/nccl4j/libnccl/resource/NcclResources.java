@@ -1,0 +1,113 @@
+package io.github.nccl4j.libnccl.resource;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.libnccl.Nccl;
+import io.github.nccl4j.libnccl.NcclComm;
+import io.github.nccl4j.memory.Region;
+import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.resource.CustomReduction;
+import io.github.nccl4j.resource.DeviceCommunicator;
+import io.github.nccl4j.resource.DeviceRequirements;
+import io.github.nccl4j.resource.MemoryStatistics;
+import io.github.nccl4j.resource.RegisteredBuffer;
+import io.github.nccl4j.resource.Resources;
+import io.github.nccl4j.resource.Window;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/** The resources of one communicator. Make one of these for each. */
+public final class NcclResources implements Resources {
+    private final NcclComm comm;
+    private final ResourceRegistry inventory;
+
+    public NcclResources(NcclComm comm) {
+        this.comm = comm;
+        this.inventory = new ResourceRegistry(comm);
+    }
+
+    @Override
+    public Buffer allocate(DataType type, long count) {
+        return NcclMemory.allocate(inventory, type, count);
+    }
+
+    @Override
+    public RegisteredBuffer register(Buffer buffer) {
+        return NcclRegistration.register(inventory, buffer, onDevice("register", buffer));
+    }
+
+    @Override
+    public Window registerWindow(Buffer buffer, Window.Flag... flags) {
+        return NcclWindow.register(inventory, buffer, onDevice("registerWindow", buffer), flags);
+    }
+
+    @Override
+    public CustomReduction preMultipliedSum(DataType type, double factor) {
+        // The low bytes come first.
+        return NcclReduction.create(
+                inventory, type, Arena.ofAuto().allocateFrom(JAVA_LONG, ScalarEncoding.bits(type, factor)), null);
+    }
+
+    @Override
+    public CustomReduction preMultipliedSum(Buffer factor) {
+        if (factor.count() != 1) {
+            throw new IllegalArgumentException("a factor is one element, not " + factor + "; take a slice");
+        }
+        if (factor.kind() == MemoryKind.DEVICE) {
+            Region region = onDevice("preMultipliedSum", factor);
+            return NcclReduction.create(inventory, factor.type(), region.pointer(), region.allocation());
+        }
+        MemorySegment copy = Arena.ofAuto().allocate(JAVA_LONG);
+        factor.copyTo(copy.asSlice(0, factor.bytes()));
+        return NcclReduction.create(inventory, factor.type(), copy, null);
+    }
+
+    @Override
+    public DeviceCommunicator createDeviceCommunicator(DeviceRequirements requirements) {
+        return NcclDeviceCommunicator.create(inventory, requirements);
+    }
+
+    @Override
+    public MemoryStatistics memoryStatistics() {
+        Nccl.require("ncclCommMemStats", NcclVersions.V2_29_7);
+        return comm.query(
+                "memoryStatistics",
+                pointer -> new MemoryStatistics(
+                        statistic(pointer, NcclH.ncclStatGpuMemTotal()),
+                        statistic(pointer, NcclH.ncclStatGpuMemPersist()),
+                        statistic(pointer, NcclH.ncclStatGpuMemSuspend()),
+                        statistic(pointer, NcclH.ncclStatGpuMemSuspended()) != 0));
+    }
+
+    @Override
+    public void closeAll() {
+        inventory.closeAll();
+    }
+
+    private long statistic(MemorySegment pointer, int which) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment out = arena.allocate(JAVA_LONG);
+            Nccl.check(NcclH.ncclCommMemStats(pointer, which, out), "ncclCommMemStats", comm.rank());
+            return out.get(JAVA_LONG, 0);
+        }
+    }
+
+    private Region onDevice(String operation, Buffer buffer) {
+        String where = operation + " on rank " + comm.rank() + ": ";
+        if (!buffer.isOpen()) {
+            throw new IllegalStateException(where + "the buffer of " + buffer + " is closed; allocate a new one");
+        }
+        Region region = Internals.region(buffer);
+        if (!region.allocation().isOnDevice()
+                || !comm.context().equals(region.allocation().context())
+                || region.bytes() == 0) {
+            throw new IllegalArgumentException(where + "the buffer must have at least one element and be on "
+                    + comm.context() + ", but is " + buffer + "; take one from Resources.allocate");
+        }
+        return region;
+    }
+}

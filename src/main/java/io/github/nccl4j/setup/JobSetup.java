@@ -1,0 +1,73 @@
+package io.github.nccl4j.setup;
+
+import io.github.nccl4j.control.bootstrap.Rendezvous;
+import io.github.nccl4j.control.mesh.Mesh;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.engine.RankContext;
+import io.github.nccl4j.launch.Placement;
+import io.github.nccl4j.launch.Settings;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.spi.Bootstrap;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes one rank of a job whose other ranks are elsewhere. It joins them before it looks at its own machine, so that
+ * they hear of a rank without a driver at once and not at the timeout.
+ */
+public final class JobSetup {
+    private JobSetup() {}
+
+    public static RankContext fromEnvironment(Config config) {
+        Settings.check();
+        Placement placement = Placement.from(System.getenv());
+        Mesh mesh = placement
+                .contact()
+                .map(contact -> Mesh.join(
+                        Rendezvous.fixed(contact.host(), contact.port(), contact.secret()),
+                        placement.rank(),
+                        placement.size(),
+                        config.timeout()))
+                .orElseGet(() -> Mesh.inProcess(1, config.timeout()).getFirst());
+        return new MeshSetup(mesh, config, RingOptions.DEFAULT)
+                .connect(turn -> MemoryChoice.of(config).dealtTo(placement.localRank()));
+    }
+
+    public static RankContext init(Bootstrap bootstrap, @Nullable Device device, Config config) {
+        Settings.check();
+        int rank = bootstrap.rank();
+        int size = bootstrap.size();
+        requireRank(rank, size);
+        if (rank > 0) {
+            return init(Rendezvous.fromBytes(bootstrap.broadcast(new byte[0])), rank, size, device, config);
+        }
+        Rendezvous opened = Rendezvous.open(Rendezvous.ID_LIFETIME);
+        boolean made = false;
+        // Not a catch: a bootstrap in another JVM language may throw what Java would have to declare.
+        try {
+            RankContext rankContext =
+                    init(Rendezvous.fromBytes(bootstrap.broadcast(opened.toBytes())), 0, size, device, config);
+            made = true;
+            return rankContext;
+        } finally {
+            if (!made) {
+                opened.withdraw("rank 0 could not start");
+            }
+        }
+    }
+
+    /** Without a device, each host's ranks are dealt to its GPUs. */
+    public static RankContext init(Rendezvous rendezvous, int rank, int size, @Nullable Device device, Config config) {
+        return new MeshSetup(Mesh.join(rendezvous, rank, size, config.timeout()), config, RingOptions.DEFAULT)
+                .connect(turn -> device == null
+                        ? MemoryChoice.of(config).dealtTo(turn)
+                        : MemoryChoice.named(List.of(device), config));
+    }
+
+    public static void requireRank(int rank, int size) {
+        if (rank < 0 || rank >= size) {
+            throw new IllegalArgumentException(
+                    "there is no rank " + rank + " among " + size + "; ranks go from 0 to one less than the size");
+        }
+    }
+}

@@ -1,0 +1,18 @@
+package io.github.nccl4j.setup;
+
+import io.github.nccl4j.algorithm.Geometry;
+import io.github.nccl4j.algorithm.Ring;
+import io.github.nccl4j.executor.device.DeviceOptions;
+import io.github.nccl4j.executor.host.HostExecutorFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The ring engine's tuning, which is not part of the API. All ranks must use the same.
+ *
+ * @param ring the order of the ranks, or null to search for the best
+ */
+public record RingOptions(
+        Geometry host, DeviceOptions device, @Nullable Ring ring) {
+    public static final RingOptions DEFAULT =
+            new RingOptions(HostExecutorFactory.GEOMETRY, DeviceOptions.DEFAULT, null);
+}

@@ -1,0 +1,171 @@
+package io.github.nccl4j.setup;
+
+import io.github.nccl4j.algorithm.Geometry;
+import io.github.nccl4j.algorithm.Ring;
+import io.github.nccl4j.algorithm.TunerCache;
+import io.github.nccl4j.control.mesh.Mesh;
+import io.github.nccl4j.control.mesh.TypedGather;
+import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.engine.Backend;
+import io.github.nccl4j.executor.ExecutorFactory;
+import io.github.nccl4j.executor.device.DeviceExecutorFactory;
+import io.github.nccl4j.executor.host.HostExecutorFactory;
+import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Engine;
+import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.spi.Tuner;
+import io.github.nccl4j.topology.Nic;
+import io.github.nccl4j.topology.Topology;
+import io.github.nccl4j.transport.EdgePlan;
+import io.github.nccl4j.transport.PeerTable;
+import io.github.nccl4j.transport.TransportPreferences;
+import io.github.nccl4j.transport.fifo.FifoHeaders;
+import io.github.nccl4j.transport.proxy.Proxy;
+import io.github.nccl4j.transport.rdma.RdmaTransport;
+import io.github.nccl4j.tuning.Tuners;
+import io.github.nccl4j.wire.Encoder;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Makes one rank of a ring, in three exchanges: what each rank wants, what memory it offers, and that it is ready. */
+public final class RingSetup {
+    /** Through host memory a few blocks fill the bus, and each further one is polled across it. Not measured. */
+    private static final int CHANNELS_THROUGH_HOST = 8;
+
+    /** A rank that is ready, and all edges of its ring. */
+    public record Made(Backend backend, List<Plan.Edge> edges) {}
+
+    private record Bid(TransportPreferences preferences, int channels, long token, TunerIdentity tuner) {}
+
+    private final Mesh mesh;
+    private final Topology topology;
+    private final @Nullable Context device;
+    private final Config config;
+    private final RingOptions options;
+    private final Map<String, String> environment;
+    private TunerCache advice = TunerCache.NONE;
+
+    public RingSetup(Mesh mesh, Topology topology, @Nullable Context device, Config config, RingOptions options) {
+        this.mesh = mesh;
+        this.topology = topology;
+        this.device = device;
+        this.config = config;
+        this.options = options;
+        this.environment = RdmaTransport.preferring(
+                topology.nearestNic(mesh.rank()).map(Nic::rdmaDevice).orElse(""), System.getenv());
+    }
+
+    /**
+     * Collective. The backend takes over the mesh.
+     *
+     * @param fail tells the other ranks of an error here, before they can notice what it makes this rank take back, and
+     *     returns what to throw
+     */
+    public Made connect(Function<RuntimeException, RuntimeException> fail) {
+        Runnable undo = () -> {};
+        try (Scope scope = new Scope()) {
+            try {
+                Optional<Tuner> tuner = Tuners.of(config);
+                ExecutorFactory station = station(scope);
+                List<Bid> bids = exchangeBids(station, TunerIdentity.of(tuner));
+                TunerIdentity.requireAlike(bids.stream().map(Bid::tuner).toList());
+                PeerTable.Request request = plan(station, bids);
+                List<Plan.Edge> edges = edges(request);
+                tuner.ifPresent(ours -> advice = TunerCache.of(ours, forTuner(request.geometry(), edges)));
+                PeerTable peerTable = PeerTable.connect(request, station::wake, scope);
+                undo = peerTable::release;
+                Backend backend =
+                        station.start(peerTable, rank -> bids.get(rank).token(), scope);
+                undo = backend::release;
+                Proxy proxy = peerTable.ends().proxy();
+                if (proxy != null) {
+                    proxy.awaitConnected();
+                }
+                TypedGather.barrier(mesh);
+                return new Made(backend, edges);
+            } catch (RuntimeException e) {
+                RuntimeException error = fail.apply(e);
+                undo.run();
+                throw error;
+            }
+        }
+    }
+
+    private List<Plan.Edge> edges(PeerTable.Request request) {
+        return request.ring().order().stream()
+                .filter(rank -> mesh.size() > 1)
+                .map(rank -> request.edge(rank, request.ring().next(rank))
+                        .describe(request.geometry().channels()))
+                .toList();
+    }
+
+    /**
+     * No block may be larger than those that were reserved, not even if there are fewer: other communicators' blocks may
+     * be spread over all multiprocessors, and leave none with room for it.
+     */
+    private Tuner.Rank forTuner(Geometry geometry, List<Plan.Edge> edges) {
+        MemoryKind memory = device == null ? MemoryKind.HOST : MemoryKind.DEVICE;
+        return new Tuner.Rank(
+                mesh.rank(),
+                mesh.size(),
+                new Plan(Engine.RING, memory, "the configuration has a tuner", edges),
+                Math.min(geometry.channels(), FifoHeaders.MOST.channels()),
+                Math.min(device == null ? 0 : options.device().workerThreads(), FifoHeaders.MOST.threads()),
+                Math.min(geometry.slotBytes(), FifoHeaders.MOST.sliceBytes()));
+    }
+
+    private ExecutorFactory station(Scope scope) {
+        if (device == null) {
+            if (config.gpuDirect()) {
+                throw new IllegalArgumentException(
+                        "GPUDirect RDMA was asked for, but this rank is on host memory; unset it");
+            }
+            return new HostExecutorFactory(options.host(), config.timeout(), () -> advice, scope);
+        }
+        int maxChannels = config.maxCtas().orElse(Integer.MAX_VALUE);
+        return new DeviceExecutorFactory(
+                device, mesh.rank(), topology, options.device(), maxChannels, config.timeout(), () -> advice, scope);
+    }
+
+    private List<Bid> exchangeBids(ExecutorFactory station, TunerIdentity tuner) {
+        boolean oneHost = topology.sites().stream().allMatch(topology.sites().getFirst()::sharesMemoryWith);
+        // A lone rank sends nothing, so whatever transport it names holds.
+        List<String> transports = mesh.size() == 1 ? List.of() : config.transports();
+        Encoder bid = new Encoder();
+        TransportPreferences.of(mesh.rank(), transports, config.network().orElse(""), !oneHost, environment)
+                .write(bid);
+        bid.int32(station.geometry().channels()).int64(station.token());
+        tuner.write(bid);
+        return TypedGather.all(
+                mesh,
+                bid,
+                in -> new Bid(TransportPreferences.read(in), in.int32(), in.int64(), TunerIdentity.read(in)));
+    }
+
+    private PeerTable.Request plan(ExecutorFactory station, List<Bid> bids) {
+        Ring ring = options.ring() == null ? new Ring(topology.ringOrder()) : options.ring();
+        List<TransportPreferences> preferences =
+                bids.stream().map(Bid::preferences).toList();
+        List<EdgePlan> edges = IntStream.range(0, ring.size())
+                .mapToObj(rank -> EdgePlan.choose(topology, preferences, rank, ring.next(rank)))
+                .toList();
+        int channels = bids.stream().mapToInt(Bid::channels).min().orElseThrow();
+        Geometry geometry = edges.stream().allMatch(EdgePlan::isOnDevice)
+                ? station.geometry().withChannels(channels)
+                : station.geometry()
+                        .withChannels(Math.min(channels, CHANNELS_THROUGH_HOST))
+                        .withLowLatencyBytes(0);
+        if (device == null && edges.stream().anyMatch(EdgePlan::isNetwork)) {
+            // Each step, and each batch of credits, costs the executor's own thread system calls.
+            geometry = geometry.doubled();
+        }
+        return new PeerTable.Request(
+                mesh, device, topology, preferences, ring, geometry, environment, config.gpuDirect(), config.timeout());
+    }
+}

@@ -1,0 +1,137 @@
+package io.github.nccl4j.stream;
+
+import io.github.nccl4j.sync.Shared;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rank's work, which runs in the order of its calls whichever streams they name. It is also the rank's lifetime:
+ * queued host work and captured graphs hold it.
+ *
+ * <p>Lock order: call orders by {@link #id}, then queues.
+ */
+public final class CallOrder extends Shared {
+    public static final Comparator<CallOrder> LOCK_ORDER = Comparator.comparingLong(callOrder -> callOrder.id);
+
+    private static final AtomicLong IDS = new AtomicLong();
+
+    /** How long a wait gives aborted work to stop, so that it seldom writes to a buffer after the exception. */
+    private static final long STOP_NANOS = 2_000_000_000;
+
+    final long id = IDS.incrementAndGet();
+    final RankHealth health;
+    private final ReentrantLock lock = new ReentrantLock();
+    private final Runnable teardown;
+    private volatile boolean closed;
+    private volatile boolean suspended;
+
+    // Where the latest operation went, and its ticket or a lower one. Written under the lock; Progress reads them.
+    volatile @Nullable WorkQueue last;
+    final AtomicLong lastTicket = new AtomicLong();
+
+    // Captured work is ordered only within its capture. Each replay is then ordered as a whole.
+    private long captureId;
+    private @Nullable CudaQueue lastCaptured;
+
+    public CallOrder(RankHealth health, Runnable teardown) {
+        this.health = health;
+        this.teardown = teardown;
+    }
+
+    /** Held by whoever adds to the call order. */
+    public ReentrantLock lock() {
+        return lock;
+    }
+
+    public boolean isClosed() {
+        return closed;
+    }
+
+    public void markClosed() {
+        closed = true;
+    }
+
+    public boolean isSuspended() {
+        return suspended;
+    }
+
+    /** While the engine's memory is unmapped, a graph's replay is refused. Call with the lock held. */
+    public void setSuspended(boolean suspended) {
+        this.suspended = suspended;
+    }
+
+    /** Opens the queue for one operation, ordered after the call order's earlier ones. End with {@link CudaQueue#end}. */
+    public void begin(CudaQueue queue, int collectives) {
+        order(queue, collectives);
+        queue.begin();
+        queue.watch(this);
+    }
+
+    /** Point-to-point operations differ from rank to rank, so a graph's replay counts only the collectives. */
+    void order(CudaQueue queue, int collectives) {
+        Capture capture = queue.refreshCapture();
+        if (capture == null) {
+            moveTo(queue);
+        } else {
+            if (lastCaptured != null && captureId == capture.id && !lastCaptured.equals(queue)) {
+                queue.followInCapture(lastCaptured);
+            }
+            captureId = capture.id;
+            lastCaptured = queue;
+            capture.addOperations(this, collectives);
+        }
+    }
+
+    /** Queues one operation after the call order's earlier ones, and returns its ticket. */
+    public long submit(HostQueue queue, Runnable task) {
+        moveTo(queue);
+        return queue.submit(task, List.of(this));
+    }
+
+    /** Returns whether all queued work has ended, so that the caller may run the next operation itself. */
+    public boolean isIdle() {
+        WorkQueue queue = last;
+        if (queue != null && queue.hasEnded(queue.enqueued)) {
+            last = null;
+        }
+        return last == null;
+    }
+
+    void moveTo(WorkQueue queue) {
+        if (suspended) {
+            throw new IllegalStateException("the work is of a communicator that is suspended; resume it first");
+        }
+        WorkQueue earlier = last;
+        if (!queue.equals(earlier)) {
+            if (earlier != null) {
+                queue.follow(earlier);
+            }
+            last = queue;
+        }
+        lastTicket.setRelease(queue.enqueued + 1);
+    }
+
+    /** Returns {@code ended}, or throws the first of the call orders' failures once there is no point in waiting on. */
+    static boolean settled(List<CallOrder> callOrders, boolean ended) {
+        for (int i = 0; i < callOrders.size(); i++) {
+            RankHealth health = callOrders.get(i).health;
+            if (ended || health.failedLongerThan(STOP_NANOS)) {
+                health.check();
+            }
+        }
+        return ended;
+    }
+
+    @Override
+    protected void dispose() {
+        teardown.run();
+    }
+
+    @Override
+    public String toString() {
+        return "the communicator";
+    }
+}

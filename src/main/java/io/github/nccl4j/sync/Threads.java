@@ -1,0 +1,73 @@
+package io.github.nccl4j.sync;
+
+import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.text.Log;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+
+/** The one way to start a background thread. Whatever ends one, an {@link Error} too, reaches its owner. */
+public final class Threads {
+    private static final String PREFIX = "nccl4j-";
+    private static final Duration FULL_HEAP_PAUSE = Duration.ofMillis(50);
+    private static final int FULL_HEAP_TRIES = 1200;
+
+    private Threads() {}
+
+    /**
+     * Starts a daemon thread.
+     *
+     * @param onFailure gets what the body throws, on that thread. While the heap is too full for it, it is run again for
+     *     up to a minute, so it must be idempotent.
+     * @throws Nccl4jException if the system has no thread to give
+     */
+    public static Thread start(String name, Runnable body, Consumer<Throwable> onFailure) {
+        Thread thread = Thread.ofPlatform().daemon().name(PREFIX + name).unstarted(() -> {
+            try {
+                body.run();
+            } catch (Throwable e) {
+                report(onFailure, e);
+            }
+        });
+        try {
+            thread.start();
+        } catch (OutOfMemoryError e) {
+            throw new Nccl4jException(
+                    "cannot start the thread " + thread.getName() + ": " + e.getMessage()
+                            + "; raise the limit on threads (ulimit -u, or the container's pids.max)",
+                    e);
+        }
+        return thread;
+    }
+
+    /** Starts a daemon thread on which no rank depends, so that its failure is only logged. */
+    public static Thread start(String name, Runnable body) {
+        return start(name, body, failure -> Log.warning("the thread " + PREFIX + name + " has failed", failure));
+    }
+
+    /** Hands a failure to its handler, as {@link #start} does, for a thread that carries on afterwards. */
+    public static void report(Consumer<Throwable> onFailure, Throwable failure) {
+        for (int tries = 1; ; tries++) {
+            try {
+                onFailure.accept(failure);
+                return;
+            } catch (OutOfMemoryError stillFull) {
+                if (tries == FULL_HEAP_TRIES) {
+                    throw stillFull;
+                }
+                sleep(FULL_HEAP_PAUSE);
+            }
+        }
+    }
+
+    /** Runs the body when the JVM exits. */
+    public static void atExit(String name, Runnable body) {
+        Runtime.getRuntime().addShutdownHook(new Thread(body, PREFIX + name));
+    }
+
+    /** Rests a background thread between two rounds. An unpark or an interrupt ends the rest, and the latter is cleared. */
+    public static void sleep(Duration period) {
+        LockSupport.parkNanos(Waits.nanos(period));
+        Thread.interrupted();
+    }
+}

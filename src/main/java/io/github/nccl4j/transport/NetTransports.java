@@ -1,0 +1,68 @@
+package io.github.nccl4j.transport;
+
+import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.spi.NetTransport;
+import io.github.nccl4j.transport.rdma.RdmaTransport;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.socket.SocketTransport;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.ServiceConfigurationError;
+import java.util.ServiceLoader;
+
+/** The built-in transports, and those that other jars provide. */
+public final class NetTransports {
+    private NetTransports() {}
+
+    /** Returns every transport, usable here or not. The built-in ones come first. */
+    public static List<NetTransport> all() {
+        return all(System.getenv());
+    }
+
+    /** Like {@link #all()}, with these variables for the built-in ones. */
+    public static List<NetTransport> all(Map<String, String> environment) {
+        List<NetTransport> all = new ArrayList<>(List.of(
+                new SocketTransport(),
+                new RdmaTransport(Mode.WRITE, environment),
+                new RdmaTransport(Mode.SEND, environment)));
+        try {
+            ServiceLoader.load(NetTransport.class).forEach(all::add);
+        } catch (ServiceConfigurationError e) {
+            throw new UnavailableException(
+                    "a NetTransport plugin does not load: " + e.getMessage() + ". Repair or remove its jar", e);
+        }
+        return all;
+    }
+
+    /**
+     * Returns the transport of this name, in any case.
+     *
+     * @throws IllegalArgumentException if there is none
+     * @throws UnavailableException if it cannot be used here, or if there are several
+     */
+    public static NetTransport named(String name) {
+        return named(name, System.getenv());
+    }
+
+    /** Like {@link #named(String)}, with these variables for a built-in one. */
+    public static NetTransport named(String name, Map<String, String> environment) {
+        List<NetTransport> all = all(environment);
+        List<NetTransport> found =
+                all.stream().filter(each -> each.name().equalsIgnoreCase(name)).toList();
+        if (found.isEmpty()) {
+            throw new IllegalArgumentException("no network transport is named '" + name + "'; choose from "
+                    + all.stream().map(NetTransport::name).toList() + ", or add the jar that provides it");
+        }
+        if (found.size() > 1) {
+            throw new UnavailableException("several network transports are named '" + name + "': "
+                    + found.stream().map(each -> each.getClass().getName()).toList() + ". Remove all but one");
+        }
+        Optional<String> problem = found.getFirst().problem();
+        if (problem.isPresent()) {
+            throw new UnavailableException("the transport '" + name + "' cannot be used here: " + problem.get());
+        }
+        return found.getFirst();
+    }
+}

@@ -1,0 +1,74 @@
+package io.github.nccl4j.transport.rdma;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.github.nccl4j.spi.NetTransport.Endpoint;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import java.io.IOException;
+import java.lang.invoke.VarHandle;
+import java.nio.channels.SocketChannel;
+
+/** Sends or writes each step for which it has credit. A step is complete when the receiver's device has confirmed it. */
+final class RdmaSender extends RdmaConnection {
+    private static final VarHandle WORD = JAVA_LONG.varHandle();
+
+    private final long[] posted;
+    private final long[] credit;
+
+    RdmaSender(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues lanes) throws IOException {
+        super(mode, socket, end, lanes);
+        posted = new long[end.channels()];
+        credit = new long[end.channels()];
+        for (QueuePair pair : lanes.pairs) {
+            // Each credit on its way is for at least one slot.
+            for (int i = 0; i < end.slotCount() && !writes; i++) {
+                pair.receive();
+            }
+        }
+    }
+
+    @Override
+    boolean post(int channel) throws IOException {
+        if (writes && offered[channel] > credit[channel]) {
+            // Partner: the device's write of the receiver's clear-to-send.
+            long cleared = (long) WORD.getAcquire(lanes.creditWords, (long) channel * Long.BYTES);
+            credit[channel] = checkCredit(cleared, credit[channel], posted[channel]);
+        }
+        long first = posted[channel];
+        while (posted[channel] < Math.min(offered[channel], credit[channel])) {
+            post(channel, posted[channel]++);
+        }
+        return posted[channel] != first;
+    }
+
+    private void post(int channel, long step) throws IOException {
+        int bytes = end.filledBytes(channel, slotOf(step));
+        QueuePair pair = lanes.pairs[channel];
+        ChannelQueues.Memory local = lanes.local[channel];
+        if (!writes) {
+            pair.with(local.infos(), infoOffset(step), end.infoBytes())
+                    .with(local.slots(), slotOffset(step), bytes)
+                    .send((int) step);
+            return;
+        }
+        ChannelQueues.Memory remote = lanes.remote[channel];
+        if (bytes > 0) {
+            pair.with(local.slots(), slotOffset(step), bytes).write(remote.slots(), slotOffset(step), false);
+        }
+        pair.with(local.infos(), infoOffset(step), end.infoBytes())
+                .writeAndNotify(remote.infos(), infoOffset(step), (int) step);
+    }
+
+    @Override
+    void onSent(int channel) {
+        completed[channel]++;
+    }
+
+    /** The message holds the low half of the credit. */
+    @Override
+    void onReceived(int channel, int immediate, int bytes) throws IOException {
+        int more = immediate - (int) credit[channel];
+        credit[channel] = checkCredit(credit[channel] + more, credit[channel], posted[channel]);
+        lanes.pairs[channel].receive();
+    }
+}
