@@ -2,9 +2,9 @@ package io.github.nccl4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.GpuTest;
 import io.github.nccl4j.testing.Javac;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -67,8 +67,8 @@ class ExamplesTest {
     }
 
     private static List<String> run(String example, Map<String, String> environment) {
-        ChildJvm.Outcome outcome =
-                ChildJvm.run(environment, ChildJvm.command(List.of(ChildJvm.NATIVE_ACCESS), example));
+        ChildProcess.Outcome outcome =
+                ChildProcess.run(environment, ChildProcess.command(List.of(ChildProcess.NATIVE_ACCESS), example));
         assertThat(outcome.status()).as(outcome.output()).isZero();
         return outcome.output().lines().toList();
     }

@@ -9,8 +9,8 @@ import io.github.nccl4j.contract.Fixture;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.sync.Backoff;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.GpuTest;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -31,11 +31,11 @@ class VirtualThreadsTest {
 
     private static void runOnTwoCarriers(String memory) {
         List<String> options = List.of(
-                ChildJvm.NATIVE_ACCESS,
+                ChildProcess.NATIVE_ACCESS,
                 "-Djdk.virtualThreadScheduler.parallelism=2",
                 "-Djdk.virtualThreadScheduler.maxPoolSize=2");
-        assertThat(ChildJvm.run(Map.of(), ChildJvm.command(options, Ranks.class.getName(), memory)))
-                .isEqualTo(new ChildJvm.Outcome(0, "8 ranks finished\n"));
+        assertThat(ChildProcess.run(Map.of(), ChildProcess.command(options, Ranks.class.getName(), memory)))
+                .isEqualTo(new ChildProcess.Outcome(0, "8 ranks finished\n"));
     }
 
     static final class Ranks {

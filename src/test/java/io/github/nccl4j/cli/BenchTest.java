@@ -26,14 +26,14 @@ class BenchTest {
     @ParameterizedTest
     @ValueSource(ints = {1, 3, 4})
     void everyCollectiveTypeAndReductionIsRightOnTheHost(int ranks) {
-        assertAllRight(Run.of(QUICK + EVERYTHING + " --ranks " + ranks), EVERYTHING_ROWS);
+        assertAllRight(CliResult.of(QUICK + EVERYTHING + " --ranks " + ranks), EVERYTHING_ROWS);
     }
 
     @Test
     @GpuTest
     void everyCollectiveTypeAndReductionIsRightOnTheGpu() {
         for (int ranks : new int[] {3, 4}) {
-            Run run = Run.of("bench --engine ring -g 1 -w 0 -n 1 " + EVERYTHING + " --ranks " + ranks);
+            CliResult run = CliResult.of("bench --engine ring -g 1 -w 0 -n 1 " + EVERYTHING + " --ranks " + ranks);
             assertAllRight(run, EVERYTHING_ROWS);
             assertThat(run.out()).contains("# Device: GPU 0", "# Transport: P2P", "nothing about NVLink or a network");
         }
@@ -42,7 +42,7 @@ class BenchTest {
     @Test
     @GpuTest
     void withNoFlagsItRunsOnTheGpu() {
-        Run run = Run.of("bench");
+        CliResult run = CliResult.of("bench");
         assertAllRight(run, 12);
         assertThat(run.out()).contains("on device memory");
     }
@@ -50,7 +50,7 @@ class BenchTest {
     @Test
     @GpuTest
     void aSizeBeyondTheGpusMemoryGetsOneLine() {
-        Run run = Run.of("bench -g 1 -e 4096G");
+        CliResult run = CliResult.of("bench -g 1 -e 4096G");
         assertThat(run.status()).isOne();
         assertThat(run.err()).contains("lower -e or --ranks").hasLineCount(1);
     }
@@ -67,13 +67,13 @@ class BenchTest {
             -e 1000 --ranks 3 -d half --collective reduce_scatter -w 1  | 960/160
             """)
     void sizesAndCountsAreThoseOfNcclTests(String flags, String sizesAndCounts) {
-        assertThat(Run.of(QUICK + flags).rows().stream().map(row -> row.get(0) + "/" + row.get(1)))
+        assertThat(CliResult.of(QUICK + flags).rows().stream().map(row -> row.get(0) + "/" + row.get(1)))
                 .containsExactly(sizesAndCounts.split(" "));
     }
 
     @Test
     void theHeaderNamesTheEngineItsReasonTheDevicesAndTheTransports() {
-        assertThat(Run.of(QUICK + "-e 8 --engine ring").out())
+        assertThat(CliResult.of(QUICK + "-e 8 --engine ring").out())
                 .containsPattern("# Engine: ring, on host memory \\(.+\\)")
                 .containsPattern("# Device: host memory.*: ranks 0, 1")
                 .containsPattern("# Transport: SHM.*: 0->1 1->0");
@@ -81,7 +81,7 @@ class BenchTest {
 
     @Test
     void uncheckedResultsAreNotCalledRight() {
-        Run run = Run.of(QUICK + "-e 8 -c 0");
+        CliResult run = CliResult.of(QUICK + "-e 8 -c 0");
         assertThat(run.rows().getFirst()).containsSubsequence("N/A", "N/A");
         assertThat(run.out()).contains("not checked").doesNotContain("OK");
     }
@@ -92,7 +92,8 @@ class BenchTest {
             String collective, double busFactor, int average, @TempDir Path directory) throws IOException {
         Path file = Files.writeString(directory.resolve("results.json"), "old");
         assertAllRight(
-                Run.of(QUICK + "-e 64K --ranks 4 --collective " + collective + " -a " + average + " --json " + file),
+                CliResult.of(
+                        QUICK + "-e 64K --ranks 4 --collective " + collective + " -a " + average + " --json " + file),
                 1);
         JsonNode json = new ObjectMapper().readTree(file.toFile());
         assertThat(json.get("version").asInt()).isOne();
@@ -108,7 +109,7 @@ class BenchTest {
         assertThat(directory.toFile().list()).containsExactly("results.json");
     }
 
-    private static void assertAllRight(Run run, int rows) {
+    private static void assertAllRight(CliResult run, int rows) {
         assertThat(run.status()).as(run.out() + run.err()).isZero();
         assertThat(run.rows())
                 .hasSize(rows)

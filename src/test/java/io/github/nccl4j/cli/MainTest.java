@@ -18,7 +18,7 @@ class MainTest {
             --version         | nccl4j
             """)
     void helpAndVersionSucceed(String line, String text) {
-        Run run = Run.of(line);
+        CliResult run = CliResult.of(line);
         assertThat(run.status()).isZero();
         assertThat(run.out()).contains(text);
         assertThat(run.err()).isEmpty();
@@ -55,7 +55,7 @@ class MainTest {
             bench --memory host -e 100000G       | 1 | lower -e or --ranks
             """)
     void aBadCommandLineGetsOneLineWithTheFix(String line, int status, String fix) {
-        Run run = Run.of(line);
+        CliResult run = CliResult.of(line);
         assertThat(run.status()).isEqualTo(status);
         assertThat(run.err()).startsWith("nccl4j: ").contains(fix).hasLineCount(1);
         assertThat(run.out()).isEmpty();
@@ -63,6 +63,6 @@ class MainTest {
 
     @Test
     void whatTheUserTypedCannotBreakTheLine() {
-        assertThat(Run.of("bench -d a\nb\033c").err()).contains("'a b c'").hasLineCount(1);
+        assertThat(CliResult.of("bench -d a\nb\033c").err()).contains("'a b c'").hasLineCount(1);
     }
 }

@@ -33,8 +33,8 @@ class StatusOfThisProcessTest {
             Eventually.await(
                     "the status port",
                     Duration.ofSeconds(10),
-                    () -> Run.of(line).status() == 0);
-            return Run.of(line).out();
+                    () -> CliResult.of(line).status() == 0);
+            return CliResult.of(line).out();
         }
     }
 

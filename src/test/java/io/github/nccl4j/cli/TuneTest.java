@@ -3,7 +3,7 @@ package io.github.nccl4j.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.nccl4j.spi.Tuner.Collective;
-import io.github.nccl4j.testing.ChildJvm;
+import io.github.nccl4j.testing.process.ChildProcess;
 import io.github.nccl4j.tuning.Rule;
 import io.github.nccl4j.tuning.TableFile;
 import java.io.IOException;
@@ -24,10 +24,10 @@ class TuneTest {
     void everyCollectiveIsTunedVerifiedAndWritten() throws IOException {
         Path file = Files.writeString(directory.resolve("t.csv"), "mine");
         String line = "tune --memory host --ranks 3 --collective all -b 4K -e 8K --seconds 1 -o " + file;
-        assertThat(Run.of(line).err()).contains("add --replace");
+        assertThat(CliResult.of(line).err()).contains("add --replace");
         assertThat(file).hasContent("mine");
 
-        Run run = Run.of(line + " --replace");
+        CliResult run = CliResult.of(line + " --replace");
         assertThat(run.status()).as(run.err()).isZero();
         assertThat(run.out()).contains("[10/10] reduce up to 8,192 bytes", "tuned/default", "wrote " + file);
         assertThat(run.rows()).hasSizeGreaterThanOrEqualTo(10).allMatch(row -> Double.parseDouble(row.get(4)) > 0);
@@ -41,7 +41,7 @@ class TuneTest {
     @Test
     void launchedRanksWriteOneTableWhichAJobThenLoads() throws IOException {
         Path file = directory.resolve("t.csv");
-        ChildJvm.Outcome tuned = child(Map.of(), "run -n 2 tune --memory host -b 4K -e 8K --seconds 1 -o " + file);
+        ChildProcess.Outcome tuned = child(Map.of(), "run -n 2 tune --memory host -b 4K -e 8K --seconds 1 -o " + file);
         assertThat(tuned.status()).as(tuned.output()).isZero();
         assertThat(tuned.output()).containsOnlyOnce("wrote " + file);
 
@@ -62,9 +62,10 @@ class TuneTest {
                 .hasLineCount(1);
     }
 
-    private static ChildJvm.Outcome child(Map<String, String> environment, String line) {
-        return ChildJvm.run(
-                environment, ChildJvm.command(List.of(ChildJvm.NATIVE_ACCESS), Main.class.getName(), line.split(" ")));
+    private static ChildProcess.Outcome child(Map<String, String> environment, String line) {
+        return ChildProcess.run(
+                environment,
+                ChildProcess.command(List.of(ChildProcess.NATIVE_ACCESS), Main.class.getName(), line.split(" ")));
     }
 
     @ParameterizedTest
@@ -79,7 +80,8 @@ class TuneTest {
             -e 1000000G           | lower -e
             """)
     void aBadCommandLineIsRefusedBeforeAnyWork(String options, String message) {
-        Run run = Run.of(("tune --memory host -o DIR/t.csv " + options).replace("DIR", directory.toString()));
+        CliResult run =
+                CliResult.of(("tune --memory host -o DIR/t.csv " + options).replace("DIR", directory.toString()));
         assertThat(run.status()).isNotZero();
         assertThat(run.err()).contains(message);
         assertThat(run.out()).isEmpty();

@@ -11,7 +11,7 @@ import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Recv;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Send;
-import io.github.nccl4j.testing.ChildJvm;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -103,7 +103,7 @@ class PluginJarTest {
     @ValueSource(booleans = {false, true})
     void bothAreFoundByNameAndServeACollectiveAndMessages(boolean modules) throws URISyntaxException {
         String path = home(Communicator.class) + ":" + plugins;
-        ChildJvm.Outcome outcome = launch(
+        ChildProcess.Outcome outcome = launch(
                 modules
                         ? List.of(
                                 "--enable-native-access=io.github.nccl4j",
@@ -113,7 +113,7 @@ class PluginJarTest {
                                 "io.github.nccl4j",
                                 "-cp",
                                 home(Rank.class))
-                        : List.of(ChildJvm.NATIVE_ACCESS, "-cp", path + ":" + home(Rank.class)));
+                        : List.of(ChildProcess.NATIVE_ACCESS, "-cp", path + ":" + home(Rank.class)));
         assertThat(outcome.status()).as(outcome.output()).isZero();
         assertThat(outcome.output().lines())
                 .filteredOn(line -> line.endsWith("right over PLAIN-TCP, in a module: " + modules))
@@ -130,20 +130,20 @@ class PluginJarTest {
     @Test
     void withoutTheJarTheNameIsRefused() throws URISyntaxException {
         String tunerOnly = plugins.substring(plugins.indexOf(':'));
-        ChildJvm.Outcome outcome = launch(
-                List.of(ChildJvm.NATIVE_ACCESS, "-cp", home(Communicator.class) + ":" + home(Rank.class) + tunerOnly));
+        ChildProcess.Outcome outcome = launch(List.of(
+                ChildProcess.NATIVE_ACCESS, "-cp", home(Communicator.class) + ":" + home(Rank.class) + tunerOnly));
         assertThat(outcome.status()).isNotZero();
         assertThat(outcome.output()).contains("plain-tcp", "knows no such transport");
     }
 
-    private static ChildJvm.Outcome launch(List<String> options) {
-        List<String> command = new ArrayList<>(
-                ChildJvm.command(List.of(ChildJvm.NATIVE_ACCESS), "io.github.nccl4j.cli.Main", "run", "-n", "2"));
+    private static ChildProcess.Outcome launch(List<String> options) {
+        List<String> command = new ArrayList<>(ChildProcess.command(
+                List.of(ChildProcess.NATIVE_ACCESS), "io.github.nccl4j.cli.Main", "run", "-n", "2"));
         command.add(command.getFirst());
         command.add("-Djava.util.logging.config.file=" + work.resolve("log.properties"));
         command.addAll(options);
         command.add(Rank.class.getName());
-        return ChildJvm.run(Map.of("NCCL4J_TRANSPORT", "plain-tcp", "NCCL4J_TUNER", "thin"), command);
+        return ChildProcess.run(Map.of("NCCL4J_TRANSPORT", "plain-tcp", "NCCL4J_TUNER", "thin"), command);
     }
 
     /** A user's program. */

@@ -112,7 +112,7 @@ public abstract class ComposedContract {
                     .map(i -> (i << 4) | (1L << comm.rank()))
                     .toArray();
             long[] output = new long[input.length];
-            try (Buffer send = Longs.of(comm, input);
+            try (Buffer send = LongBuffers.of(comm, input);
                     Buffer recv = comm.allocate(DataType.INT64, input.length)) {
                 BiConsumer<Operation, IntToLongFunction> check = (operation, expected) -> {
                     comm.run(operation);
@@ -140,7 +140,7 @@ public abstract class ComposedContract {
     @Test
     void theyKeepTheirOrderAmongNativeCallsOnAnyStreamAndTakeOneNumberEach() {
         run(4, comm -> {
-            try (Buffer value = Longs.of(comm, 1);
+            try (Buffer value = LongBuffers.of(comm, 1);
                     Stream first = comm.newStream();
                     Stream second = comm.newStream()) {
                 long calls = comm.callCount();
@@ -150,7 +150,7 @@ public abstract class ComposedContract {
                     comm.allReduce(value, value, BooleanOp.BITWISE_OR, i % 2 == 0 ? first : second);
                 }
                 first.synchronize();
-                Longs.assertHolds("ten times the last, five times over", comm, value, 100_000);
+                LongBuffers.assertHolds("ten times the last, five times over", comm, value, 100_000);
                 assertThat(comm.callCount()).isEqualTo(calls + 15);
             }
         });
@@ -160,7 +160,7 @@ public abstract class ComposedContract {
     void aGraphReplaysThemEvenAfterTheScratchHasGrown() {
         assumeFalse(fixture().equals(Fixture.HOST_HYBRID), "host streams have no graphs");
         run(4, comm -> {
-            try (Buffer value = Longs.of(comm, 1);
+            try (Buffer value = LongBuffers.of(comm, 1);
                     Buffer all = comm.allocate(DataType.INT64, 4);
                     Stream stream = comm.newStream()) {
                 Runnable body = () -> {
@@ -175,7 +175,7 @@ public abstract class ComposedContract {
                     graph.launch(stream);
                     stream.synchronize();
                 }
-                Longs.assertHolds("three scans of ones", comm, all, 20, 10, 4, 1);
+                LongBuffers.assertHolds("three scans of ones", comm, all, 20, 10, 4, 1);
             }
         });
     }

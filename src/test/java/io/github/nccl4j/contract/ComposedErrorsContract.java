@@ -88,7 +88,7 @@ public abstract class ComposedErrorsContract {
     @Test
     void aGroupWithAComposedOperationIsRefusedWhole() {
         fixture().run(4, comm -> {
-            try (Buffer value = Longs.of(comm, 1)) {
+            try (Buffer value = LongBuffers.of(comm, 1)) {
                 Group group = new Group()
                         .add(comm, new AllReduce(value, value, ReduceOp.SUM))
                         .add(comm, new AllReduce(value, value, BooleanOp.LOGICAL_OR));
@@ -96,7 +96,7 @@ public abstract class ComposedErrorsContract {
                         .isInstanceOf(UnsupportedOperationException.class)
                         .hasMessageContaining("cannot be in a Group");
                 comm.run(new Scan(value, value, ReduceOp.SUM));
-                Longs.assertHolds("the scan alone", comm, value, comm.rank() + 1);
+                LongBuffers.assertHolds("the scan alone", comm, value, comm.rank() + 1);
             }
         });
     }
@@ -170,7 +170,7 @@ public abstract class ComposedErrorsContract {
     void aUsersMessageIsNeverTakenForPartOfOne() {
         assumeTrue(fixture().isRing(), "libnccl does not compare the ranks' calls");
         fixture().run(2, comm -> {
-            try (Buffer one = Longs.of(comm, 7);
+            try (Buffer one = LongBuffers.of(comm, 7);
                     Buffer two = comm.allocate(DataType.INT64, 2)) {
                 if (comm.rank() == 1) {
                     comm.send(one, 0);
@@ -190,7 +190,7 @@ public abstract class ComposedErrorsContract {
         fixture().open(3).close();
         try (LocalRanks ranks = fixture().open(3, Duration.ofSeconds(2))) {
             ranks.run(comm -> {
-                try (Buffer value = Longs.of(comm, 1)) {
+                try (Buffer value = LongBuffers.of(comm, 1)) {
                     if (!firstCall) {
                         comm.barrier();
                     }
@@ -211,7 +211,7 @@ public abstract class ComposedErrorsContract {
     void oneThatFailedHalfwayDoesNotCountAsCompleted() {
         assumeTrue(fixture().isRing(), "libnccl does not tell the last completed call");
         fixture().run(2, comm -> {
-            try (Buffer two = Longs.of(comm, 1, 1);
+            try (Buffer two = LongBuffers.of(comm, 1, 1);
                     Buffer all = comm.allocate(DataType.INT64, 2)) {
                 comm.run(new Scan(two, two, ReduceOp.SUM));
                 Result result = comm.attempt(new GatherV(two.slice(0, 1 + comm.rank()), all, Parts.of(1, 1), 0));

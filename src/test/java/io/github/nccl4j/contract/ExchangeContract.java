@@ -1,6 +1,6 @@
 package io.github.nccl4j.contract;
 
-import static io.github.nccl4j.contract.Longs.assertHolds;
+import static io.github.nccl4j.contract.LongBuffers.assertHolds;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.Group;
@@ -46,7 +46,7 @@ public abstract class ExchangeContract {
             long[] sum = LongStream.range(0, COUNT)
                     .map(index -> 1_000_000L * ranks * (ranks - 1) / 2 + index * ranks)
                     .toArray();
-            try (Buffer mine = Longs.of(comm, values(comm.rank(), 0, COUNT));
+            try (Buffer mine = LongBuffers.of(comm, values(comm.rank(), 0, COUNT));
                     Buffer out = comm.allocate(DataType.INT64, COUNT);
                     Stream stream = comm.newStream()) {
                 for (int root = 0; root < ranks; root++) {
@@ -73,7 +73,7 @@ public abstract class ExchangeContract {
         fixture().run(ranks, comm -> {
             int root = ranks - 1;
             boolean isRoot = comm.rank() == root;
-            try (Buffer mine = Longs.of(comm, values(comm.rank(), 0, ranks * COUNT));
+            try (Buffer mine = LongBuffers.of(comm, values(comm.rank(), 0, ranks * COUNT));
                     Buffer whole = comm.allocate(DataType.INT64, (long) ranks * COUNT);
                     Buffer part = comm.allocate(DataType.INT64, COUNT);
                     Stream stream = comm.newStream()) {
@@ -91,7 +91,7 @@ public abstract class ExchangeContract {
     @Test
     void aSendInvolvesOnlyItsTwoRanks() {
         fixture().run(4, comm -> {
-            try (Buffer buffer = Longs.of(comm, values(comm.rank(), 0, COUNT))) {
+            try (Buffer buffer = LongBuffers.of(comm, values(comm.rank(), 0, COUNT))) {
                 if (comm.rank() == 1) {
                     comm.send(buffer, 3);
                 } else if (comm.rank() == 3) {
@@ -101,7 +101,7 @@ public abstract class ExchangeContract {
                 // Until the others have come, so that none of them spins while the pair connects.
                 meet(comm);
             }
-            Longs.assertSum(comm, 1, 4);
+            LongBuffers.assertSum(comm, 1, 4);
         });
     }
 
@@ -109,7 +109,7 @@ public abstract class ExchangeContract {
     void ranksPassDataRoundARingInAGroupAndInItsGraph() {
         fixture().run(4, comm -> {
             int previous = (comm.rank() + 3) % 4;
-            try (Buffer out = Longs.of(comm, values(comm.rank(), 0, COUNT));
+            try (Buffer out = LongBuffers.of(comm, values(comm.rank(), 0, COUNT));
                     Buffer in = comm.allocate(DataType.INT64, COUNT);
                     Stream stream = comm.newStream()) {
                 Group group = new Group()

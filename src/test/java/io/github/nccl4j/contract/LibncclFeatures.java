@@ -1,7 +1,7 @@
 package io.github.nccl4j.contract;
 
-import static io.github.nccl4j.contract.Longs.assertHolds;
-import static io.github.nccl4j.contract.Longs.assertSum;
+import static io.github.nccl4j.contract.LongBuffers.assertHolds;
+import static io.github.nccl4j.contract.LongBuffers.assertSum;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -74,7 +74,7 @@ abstract class LibncclFeatures {
         RANKS.assumeVersion(22_200);
         RANKS.run(2, comm -> {
             try (Buffer large = comm.allocate(DataType.INT64, 1 << 22);
-                    Buffer small = Longs.of(comm, 5)) {
+                    Buffer small = LongBuffers.of(comm, 5)) {
                 Duration quick = new Group()
                         .add(comm, new AllReduce(small, small, ReduceOp.SUM))
                         .simulate();
@@ -101,9 +101,9 @@ abstract class LibncclFeatures {
                     prepared.verify();
                 }
             }
-            try (Buffer two = Longs.of(comm, 10 * comm.rank() + 1, 10 * comm.rank() + 2);
-                    Buffer other = Longs.of(comm, 0, 0);
-                    Buffer one = Longs.of(comm, 0)) {
+            try (Buffer two = LongBuffers.of(comm, 10 * comm.rank() + 1, 10 * comm.rank() + 2);
+                    Buffer other = LongBuffers.of(comm, 0, 0);
+                    Buffer one = LongBuffers.of(comm, 0)) {
                 comm.run(new Configured(new AllToAll(two, other), config));
                 assertHolds("allToAll", comm, other, comm.rank() + 1, comm.rank() + 11);
                 comm.run(new Configured(new Scatter(two, one, 1), config));
@@ -132,7 +132,7 @@ abstract class LibncclFeatures {
     void aWarmEnqueueAllocatesNothing() {
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         RANKS.run(1, comm -> {
-            try (Buffer buffer = Longs.of(comm, 1);
+            try (Buffer buffer = LongBuffers.of(comm, 1);
                     Stream stream = comm.newStream()) {
                 // Only compiled code keeps the bindings' segments off the heap, and the compiler takes its time.
                 Eventually.await("200 enqueues that allocate nothing", () -> {

@@ -1,7 +1,7 @@
 package io.github.nccl4j.contract;
 
-import static io.github.nccl4j.contract.Longs.assertHolds;
-import static io.github.nccl4j.contract.Longs.assertSum;
+import static io.github.nccl4j.contract.LongBuffers.assertHolds;
+import static io.github.nccl4j.contract.LongBuffers.assertSum;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -132,8 +132,8 @@ abstract class LibncclLifetime {
                 .build();
         RANKS.run(2, comm -> {
             try (Communicator other = RANKS.another(comm, config);
-                    Buffer out = Longs.of(other, comm.rank() + 5);
-                    Buffer in = Longs.of(other, 0)) {
+                    Buffer out = LongBuffers.of(other, comm.rank() + 5);
+                    Buffer in = LongBuffers.of(other, 0)) {
                 Group swap = new Group()
                         .add(other, new Send(out, 1 - comm.rank()))
                         .add(other, new Recv(in, 1 - comm.rank()));
@@ -170,7 +170,7 @@ abstract class LibncclLifetime {
     void aSuspendedCommunicatorRefusesCallsUntilItResumes() {
         RANKS.assumeVersion(22_907);
         RANKS.run(2, comm -> {
-            try (Buffer buffer = Longs.of(comm, 1);
+            try (Buffer buffer = LongBuffers.of(comm, 1);
                     Stream stream = comm.newStream();
                     Graph graph = stream.capture(() -> comm.allReduce(buffer, buffer, ReduceOp.SUM, stream))) {
                 assertSum(comm, 1, 2);

@@ -3,10 +3,10 @@ package io.github.nccl4j.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.GpuTest;
 import io.github.nccl4j.testing.RealLibnccl;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -25,7 +25,7 @@ class LibncclProcessesTest {
     void theSuitePassesWithOneProcessForEachRank(@TempDir Path board) {
         RealLibnccl.assume();
         assumeFalse(LibncclRanks.allowsThreads(), "the ranks are threads; unset NCCL_MULTI_RANK_GPU_ENABLE");
-        List<ChildJvm> children = IntStream.range(0, LibncclRanks.PROCESSES)
+        List<ChildProcess> children = IntStream.range(0, LibncclRanks.PROCESSES)
                 .mapToObj(rank -> start(rank, board))
                 .toList();
         try {
@@ -34,14 +34,14 @@ class LibncclProcessesTest {
                     LIMIT,
                     () -> children.stream().noneMatch(child -> child.process().isAlive())
                             || children.stream().anyMatch(LibncclProcessesTest::hasCrashed));
-            for (ChildJvm child : children) {
+            for (ChildProcess child : children) {
                 assertThat(child.process().isAlive() ? -1 : child.process().exitValue())
                         .as("the exit status of rank %d; the ranks' reports are in the output", children.indexOf(child))
                         .isZero();
                 assertThat(child.output()).containsPattern("[1-9][0-9]+ tests successful");
             }
         } finally {
-            for (ChildJvm child : children) {
+            for (ChildProcess child : children) {
                 if (child.equals(children.getFirst())
                         || child.process().isAlive()
                         || child.process().exitValue() != 0) {
@@ -53,16 +53,16 @@ class LibncclProcessesTest {
     }
 
     /** The launcher's own statuses are 0 to 2. */
-    private static boolean hasCrashed(ChildJvm child) {
+    private static boolean hasCrashed(ChildProcess child) {
         return !child.process().isAlive() && child.process().exitValue() > 2;
     }
 
-    private static ChildJvm start(int rank, Path board) {
-        return ChildJvm.start(
+    private static ChildProcess start(int rank, Path board) {
+        return ChildProcess.start(
                 Map.of("NCCL_HOSTID", "rank" + rank, "NCCL_SOCKET_IFNAME", "lo"),
-                ChildJvm.command(
+                ChildProcess.command(
                         List.of(
-                                ChildJvm.NATIVE_ACCESS,
+                                ChildProcess.NATIVE_ACCESS,
                                 "-D" + LibncclRanks.RANK + "=" + rank,
                                 "-D" + LibncclRanks.BOARD + "=" + board,
                                 "-Dnccl4j.test.timeoutSeconds=" + Fixture.PATIENT.toSeconds()),

@@ -1,6 +1,6 @@
 package io.github.nccl4j.contract;
 
-import static io.github.nccl4j.contract.Longs.assertSum;
+import static io.github.nccl4j.contract.LongBuffers.assertSum;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
@@ -52,7 +52,7 @@ abstract class LibncclSafety {
     private static void aloneOnRankZero(Config config, boolean connect, BiConsumer<Communicator, Operation> body) {
         RANKS.run(2, comm -> {
             try (Communicator other = RANKS.another(comm, config);
-                    Buffer buffer = Longs.of(other, 1)) {
+                    Buffer buffer = LongBuffers.of(other, 1)) {
                 if (connect) {
                     assertSum(other, 1, 2);
                 }
@@ -163,7 +163,7 @@ abstract class LibncclSafety {
         RANKS.assumeVersion(22_807);
         RANKS.run(4, comm -> {
             try (Communicator other = RANKS.another(comm, LibncclRanks.config().build());
-                    Buffer buffer = Longs.of(other, 1)) {
+                    Buffer buffer = LongBuffers.of(other, 1)) {
                 assertSum(other, 1, 4);
                 RANKS.exchange(comm, "");
                 if (comm.rank() != 3) {

@@ -1,6 +1,6 @@
 package io.github.nccl4j.contract;
 
-import static io.github.nccl4j.contract.Longs.assertHolds;
+import static io.github.nccl4j.contract.LongBuffers.assertHolds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -42,7 +42,7 @@ public abstract class MessageContract extends ExchangeContract {
     protected void meet(Communicator comm) {}
 
     private static Buffer large(Communicator comm, long value) {
-        return Longs.of(comm, LongStream.range(value, value + LARGE).toArray());
+        return LongBuffers.of(comm, LongStream.range(value, value + LARGE).toArray());
     }
 
     @ParameterizedTest
@@ -66,7 +66,7 @@ public abstract class MessageContract extends ExchangeContract {
         int second = 3 - first;
         fixture().run(3, comm -> {
             try (Buffer buffer = large(comm, comm.rank());
-                    Buffer token = Longs.of(comm, 0)) {
+                    Buffer token = LongBuffers.of(comm, 0)) {
                 if (comm.rank() == 0) {
                     new Group()
                             .add(comm, new Send(buffer, 1))
@@ -109,8 +109,8 @@ public abstract class MessageContract extends ExchangeContract {
     @Test
     void aMessageOutlivesItsSender() {
         try (LocalRanks ranks = fixture().open(3);
-                Buffer buffer = Longs.of(ranks.get(2), 0, 0)) {
-            try (Buffer sent = Longs.of(ranks.get(0), 4, 5)) {
+                Buffer buffer = LongBuffers.of(ranks.get(2), 0, 0)) {
+            try (Buffer sent = LongBuffers.of(ranks.get(0), 4, 5)) {
                 ranks.get(0).send(sent, 2);
             }
             ranks.get(0).close();
@@ -196,7 +196,7 @@ public abstract class MessageContract extends ExchangeContract {
 
     private void disagree(BiConsumer<Communicator, Buffer> call, String... sides) {
         fixture().run(2, comm -> {
-            try (Buffer buffer = Longs.of(comm, 1, 2)) {
+            try (Buffer buffer = LongBuffers.of(comm, 1, 2)) {
                 assertThatThrownBy(() -> {
                             call.accept(comm, buffer);
                             comm.barrier();
@@ -212,7 +212,7 @@ public abstract class MessageContract extends ExchangeContract {
     @Test
     void aRecvWithoutASendTimesOutAndNamesThePeer() {
         try (LocalRanks ranks = fixture().open(3, Duration.ofSeconds(1));
-                Buffer buffer = Longs.of(ranks.get(0), 1)) {
+                Buffer buffer = LongBuffers.of(ranks.get(0), 1)) {
             assertThat(ranks.get(0).attempt(new Recv(buffer, 2)))
                     .isInstanceOfSatisfying(Result.Failure.class, failure -> {
                         assertThat(failure.error()).hasMessageContaining("a recv of 1 INT64");

@@ -8,8 +8,8 @@ import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.GpuTest;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -29,8 +29,8 @@ class DeviceFaultTest {
 
     @Test
     void aWaitBehindAKernelThatFaultsThrowsAndEverythingStillCloses() {
-        try (ChildJvm child = ChildJvm.start(Map.of(), Faulting.class)) {
-            ChildJvm.Outcome outcome = child.await();
+        try (ChildProcess child = ChildProcess.start(Map.of(), Faulting.class)) {
+            ChildProcess.Outcome outcome = child.await();
             assertThat(outcome.status()).as(outcome.output()).isZero();
             assertThat(outcome.output()).containsPattern("threw: .*CUDA_ERROR_");
         }

@@ -13,8 +13,8 @@ import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.MemoryKind;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.GpuTest;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -40,14 +40,15 @@ class DriverTest {
     }
 
     private static List<String> probe(Map<String, String> environment, String... options) {
-        ChildJvm.Outcome outcome = ChildJvm.run(environment, ChildJvm.command(List.of(options), Probe.class.getName()));
+        ChildProcess.Outcome outcome =
+                ChildProcess.run(environment, ChildProcess.command(List.of(options), Probe.class.getName()));
         assertThat(outcome.status()).as(outcome.output()).isZero();
         return outcome.output().lines().toList();
     }
 
     @Test
     void withoutAGpuNamedDeviceMemoryFailsAndTheDefaultSaysThatItTookHostMemory() {
-        assertThat(probe(NO_GPU, ChildJvm.NATIVE_ACCESS))
+        assertThat(probe(NO_GPU, ChildProcess.NATIVE_ACCESS))
                 .satisfiesExactly(
                         named -> assertThat(named)
                                 .startsWith("unavailable: device memory was asked for")
@@ -58,12 +59,12 @@ class DriverTest {
     @Test
     @GpuTest
     void aHiddenGpuIsExplained() {
-        assertThat(probe(NO_GPU, ChildJvm.NATIVE_ACCESS).getFirst()).contains("CUDA_VISIBLE_DEVICES is \"\"");
+        assertThat(probe(NO_GPU, ChildProcess.NATIVE_ACCESS).getFirst()).contains("CUDA_VISIBLE_DEVICES is \"\"");
     }
 
     @Test
     void aBrokenDriverIsAnErrorAndNeverHostMemory() {
-        assertThat(probe(Map.of("NCCL4J_LIBCUDA", "/dev/null"), ChildJvm.NATIVE_ACCESS))
+        assertThat(probe(Map.of("NCCL4J_LIBCUDA", "/dev/null"), ChildProcess.NATIVE_ACCESS))
                 .hasSize(2)
                 .allSatisfy(line -> assertThat(line).startsWith("unavailable").contains("/dev/null"));
     }
@@ -72,7 +73,7 @@ class DriverTest {
     void missingNativeAccessNamesTheFlag() {
         assertThat(probe(Map.of()))
                 .hasSize(2)
-                .allSatisfy(line -> assertThat(line).startsWith("unavailable").contains(ChildJvm.NATIVE_ACCESS));
+                .allSatisfy(line -> assertThat(line).startsWith("unavailable").contains(ChildProcess.NATIVE_ACCESS));
     }
 
     @Test

@@ -11,7 +11,7 @@ import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
-import io.github.nccl4j.testing.ChildJvm;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
@@ -153,8 +153,8 @@ class DLPackPeersTest {
     @ParameterizedTest
     @ValueSource(strings = {"exit", "return"})
     void aTensorMayBeDroppedWhileTheProcessExits(String how) {
-        try (ChildJvm child = ChildJvm.start(Map.of(), DropsAtExit.class, how)) {
-            assertThat(child.await()).isEqualTo(new ChildJvm.Outcome(0, "dropped during exit\n"));
+        try (ChildProcess child = ChildProcess.start(Map.of(), DropsAtExit.class, how)) {
+            assertThat(child.await()).isEqualTo(new ChildProcess.Outcome(0, "dropped during exit\n"));
         }
     }
 

@@ -2,8 +2,9 @@ package io.github.nccl4j.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.job.Fault.Kind;
-import io.github.nccl4j.job.Fault.Phase;
+import io.github.nccl4j.job.InjectedFault.Kind;
+import io.github.nccl4j.job.InjectedFault.Phase;
+import io.github.nccl4j.testing.process.Hosts;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -25,26 +26,26 @@ class FaultsTest {
     private static final long SEED = Long.getLong("nccl4j.test.faultSeed", 1);
 
     /** With no hosts, the ranks are on loopback. */
-    private record Stage(String name, String transports, int hosts, boolean ipv6, String plan) {}
+    private record Network(String name, String transports, int hosts, boolean ipv6, String plan) {}
 
-    private static final List<Stage> STAGES = List.of(
-            new Stage("shared memory", "shm", 0, false, "[SHM, SHM, SHM, SHM]"),
-            new Stage("sockets", "socket", 0, false, "[SOCKET, SOCKET, SOCKET, SOCKET]"),
-            new Stage("a mixed plan", "shm,socket", 0, false, "[SHM, SOCKET, SHM, SOCKET]"),
-            new Stage("four hosts on IPv6", "", 4, true, "[SOCKET, SOCKET, SOCKET, SOCKET]"),
-            new Stage("two hosts on IPv4", "", 2, false, "[SHM, SOCKET, SHM, SOCKET]"));
+    private static final List<Network> NETWORKS = List.of(
+            new Network("shared memory", "shm", 0, false, "[SHM, SHM, SHM, SHM]"),
+            new Network("sockets", "socket", 0, false, "[SOCKET, SOCKET, SOCKET, SOCKET]"),
+            new Network("a mixed plan", "shm,socket", 0, false, "[SHM, SOCKET, SHM, SOCKET]"),
+            new Network("four hosts on IPv6", "", 4, true, "[SOCKET, SOCKET, SOCKET, SOCKET]"),
+            new Network("two hosts on IPv4", "", 2, false, "[SHM, SOCKET, SHM, SOCKET]"));
 
-    private final List<Troupe.Outcome> outcomes = new CopyOnWriteArrayList<>();
+    private final List<FaultCluster.Outcome> outcomes = new CopyOnWriteArrayList<>();
 
-    /** The stages run at the same time, as they mostly wait for timeouts. */
+    /** The networks run at the same time, as they mostly wait for timeouts. */
     @TestFactory
     Stream<DynamicTest> survivorsNameTheLostRankCarryOnAndLeakNothing(@TempDir Path scratch) {
         List<DynamicTest> tests = new ArrayList<>();
-        for (Stage stage : STAGES) {
+        for (Network network : NETWORKS) {
             CompletableFuture<Throwable> thrown = CompletableFuture.runAsync(
-                            () -> play(stage, scratch), task -> new Thread(task).start())
+                            () -> run(network, scratch), task -> new Thread(task).start())
                     .handle((_, wrapped) -> wrapped == null ? null : wrapped.getCause());
-            tests.add(DynamicTest.dynamicTest(stage.name(), () -> {
+            tests.add(DynamicTest.dynamicTest(network.name(), () -> {
                 if (thrown.join() != null) {
                     throw thrown.join();
                 }
@@ -53,32 +54,33 @@ class FaultsTest {
         return tests.stream().onClose(this::report);
     }
 
-    private void play(Stage stage, Path scratch) {
-        try (Hosts hosts = stage.hosts() == 0 ? null : new Hosts(stage.hosts(), stage.ipv6());
-                Troupe troupe =
-                        new Troupe(stage.transports(), hosts, Troupe.SIZE / Math.max(1, stage.hosts()), scratch)) {
-            assertThat(troupe.assemble()).isEqualTo(stage.plan());
-            for (Fault fault : faults(stage)) {
+    private void run(Network network, Path scratch) {
+        try (Hosts hosts = network.hosts() == 0 ? null : new Hosts(network.hosts(), network.ipv6());
+                FaultCluster cluster = new FaultCluster(
+                        network.transports(), hosts, FaultCluster.SIZE / Math.max(1, network.hosts()), scratch)) {
+            assertThat(cluster.start()).isEqualTo(network.plan());
+            for (InjectedFault fault : faults(network)) {
                 try {
-                    outcomes.add(troupe.suffer(fault));
+                    outcomes.add(cluster.inject(fault));
                 } catch (AssertionError e) {
-                    throw new AssertionError(stage.name() + ", seed " + SEED + ", " + fault + ": " + e.getMessage(), e);
+                    throw new AssertionError(
+                            network.name() + ", seed " + SEED + ", " + fault + ": " + e.getMessage(), e);
                 }
             }
         }
     }
 
-    private static List<Fault> faults(Stage stage) {
-        Random random = new Random(SEED * STAGES.size() + STAGES.indexOf(stage));
+    private static List<InjectedFault> faults(Network network) {
+        Random random = new Random(SEED * NETWORKS.size() + NETWORKS.indexOf(network));
         // Every cut takes a timeout to find, but a kill does not.
-        int laps = stage.hosts() == 0 ? LAPS : LAPS / 2 + 1;
-        List<Fault> faults = new ArrayList<>();
-        for (Kind kind : stage.hosts() == 0 ? List.of(Kind.KILL, Kind.STOP) : List.of(Kind.DROP, Kind.UNPLUG)) {
+        int laps = network.hosts() == 0 ? LAPS : LAPS / 2 + 1;
+        List<InjectedFault> faults = new ArrayList<>();
+        for (Kind kind : network.hosts() == 0 ? List.of(Kind.KILL, Kind.STOP) : List.of(Kind.DROP, Kind.UNPLUG)) {
             for (Phase phase : Phase.values()) {
-                int first = random.nextInt(Troupe.SIZE);
+                int first = random.nextInt(FaultCluster.SIZE);
                 for (int lap = 0; lap < laps; lap++) {
-                    faults.add(new Fault(
-                            kind, phase, (first + lap) % Troupe.SIZE, random.nextDouble(), random.nextBoolean()));
+                    faults.add(new InjectedFault(
+                            kind, phase, (first + lap) % FaultCluster.SIZE, random.nextDouble(), random.nextBoolean()));
                 }
             }
         }
@@ -91,12 +93,12 @@ class FaultsTest {
         System.out.println("kind    phase     faults  in phase  median s  longest s");
         for (Kind kind : Kind.values()) {
             for (Phase phase : Phase.values()) {
-                List<Troupe.Outcome> some = outcomes.stream()
+                List<FaultCluster.Outcome> some = outcomes.stream()
                         .filter(each ->
                                 each.fault().kind() == kind && each.fault().phase() == phase)
                         .toList();
                 List<Duration> times = some.stream()
-                        .map(Troupe.Outcome::heardAfter)
+                        .map(FaultCluster.Outcome::detectedAfter)
                         .filter(Objects::nonNull)
                         .sorted()
                         .toList();
@@ -106,7 +108,7 @@ class FaultsTest {
                         kind,
                         phase,
                         some.size(),
-                        some.stream().filter(Troupe.Outcome::inPhase).count(),
+                        some.stream().filter(FaultCluster.Outcome::inPhase).count(),
                         times.isEmpty()
                                 ? Double.NaN
                                 : times.get(times.size() / 2).toMillis() / 1e3,

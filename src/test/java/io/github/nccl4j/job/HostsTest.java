@@ -2,7 +2,10 @@ package io.github.nccl4j.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.job.Puppet.Reply;
+import io.github.nccl4j.testing.process.Hosts;
+import io.github.nccl4j.testing.process.ProcessJob;
+import io.github.nccl4j.testing.process.RankProcess;
+import io.github.nccl4j.testing.process.RankProcess.Reply;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -29,9 +32,9 @@ class HostsTest {
         Files.setPosixFilePermissions(secret, PosixFilePermissions.fromString("rw-------"));
     }
 
-    private Puppets launch(Hosts hosts, int size, Consumer<Map<String, String>> change) {
+    private ProcessJob launch(Hosts hosts, int size, Consumer<Map<String, String>> change) {
         String address = hosts.address(0, "eth0");
-        return Puppets.of(size, rank -> {
+        return ProcessJob.of(size, rank -> {
             Map<String, String> variables = new HashMap<>(Map.of(
                     "NCCL4J_RANK",
                     String.valueOf(rank),
@@ -50,7 +53,7 @@ class HostsTest {
                     "NCCL_SOCKET_IFNAME",
                     ""));
             change.accept(variables);
-            return new Puppet(hosts.enter(rank / 2), variables);
+            return new RankProcess(hosts.enter(rank / 2), variables);
         });
     }
 
@@ -58,7 +61,7 @@ class HostsTest {
     @CsvSource({"false,'',eth0", "false,data,data0", "true,'',eth0", "true,'^=eth0,lo',data0"})
     void ranksGetRightResultsOverTheInterfaceThatWasAskedFor(boolean ipv6, String names, String used) {
         try (Hosts hosts = new Hosts(2, ipv6);
-                Puppets ranks = launch(hosts, 4, variables -> variables.put("NCCL_SOCKET_IFNAME", names))) {
+                ProcessJob ranks = launch(hosts, 4, variables -> variables.put("NCCL_SOCKET_IFNAME", names))) {
             assertThat(ranks.agree("environment")).isEqualTo(MIXED);
             assertThat(ranks.agree("run 20")).isEqualTo("20");
             assertThat(hosts.run(1, "ss -Htn state established").lines())
@@ -72,7 +75,7 @@ class HostsTest {
     @CsvSource({"NCCL4J_ADDR", "NCCL4J_SECRET_FILE"})
     void aMissingVariableIsNamed(String name) {
         try (Hosts hosts = new Hosts(1, false);
-                Puppets ranks = launch(hosts, 1, variables -> variables.remove(name))) {
+                ProcessJob ranks = launch(hosts, 1, variables -> variables.remove(name))) {
             assertThat(ranks.get(0).ask("environment").text()).contains("set " + name + " to");
         }
     }
@@ -80,7 +83,7 @@ class HostsTest {
     @Test
     void anInterfaceThatDoesNotExistIsNamedWithThoseThatDo() {
         try (Hosts hosts = new Hosts(1, false);
-                Puppets ranks = launch(hosts, 1, variables -> variables.put("NCCL_SOCKET_IFNAME", "ib"))) {
+                ProcessJob ranks = launch(hosts, 1, variables -> variables.put("NCCL_SOCKET_IFNAME", "ib"))) {
             assertThat(ranks.get(0).ask("environment").text()).contains("NCCL_SOCKET_IFNAME=ib", "eth0", "data0");
         }
     }
@@ -88,10 +91,10 @@ class HostsTest {
     @Test
     void anErrorOnAnEdgeNamesItsRanksAndItsTransport() {
         try (Hosts hosts = new Hosts(2, false);
-                Puppets ranks = launch(hosts, 4, _ -> {})) {
+                ProcessJob ranks = launch(hosts, 4, _ -> {})) {
             ranks.agree("environment");
             hosts.resetDataConnections(1);
-            assertThat(ranks.ask(Puppet.WORK)).allSatisfy(reply -> {
+            assertThat(ranks.ask(RankProcess.WORK)).allSatisfy(reply -> {
                 assertThat(reply.status()).isEqualTo("SYSTEM");
                 assertThat(reply.text()).contains("rank 1 lost rank 2 on the socket edge from rank 1 to rank 2");
             });
@@ -101,22 +104,22 @@ class HostsTest {
     @Test
     void ofTwoHalvesOnlyOneCarriesOnAndTheOtherLearnsOfItOnceTheNetworkIsBack() {
         try (Hosts hosts = new Hosts(2, false);
-                Puppets ranks = launch(hosts, 4, _ -> {})) {
+                ProcessJob ranks = launch(hosts, 4, _ -> {})) {
             ranks.agree("warm");
             ranks.agree("environment 4000");
             ranks.agree("run 5");
             hosts.drop(1);
-            assertThat(ranks.ask(Puppet.WORK))
+            assertThat(ranks.ask(RankProcess.WORK))
                     .extracting(Reply::ranks)
                     .containsExactly(List.of(2, 3), List.of(2, 3), List.of(0, 1), List.of(0, 1));
 
             List<Reply> shrinks = ranks.ask("shrink");
-            assertThat(Puppet.agreed(shrinks.subList(0, 2))).isEqualTo("[0, 1] after 5");
+            assertThat(RankProcess.agreed(shrinks.subList(0, 2))).isEqualTo("[0, 1] after 5");
             assertThat(shrinks.subList(2, 4))
                     .allMatch(reply -> reply.text().contains("may be alive and carrying on elsewhere"));
 
             hosts.mend(1);
-            for (Puppet cutOff : ranks.all().subList(2, 4)) {
+            for (RankProcess cutOff : ranks.all().subList(2, 4)) {
                 Reply reply = cutOff.ask("shrink");
                 // TCP may take longer than one attempt to try again.
                 for (int again = 0; again < 10 && reply.status().equals("TIMEOUT"); again++) {
@@ -124,7 +127,7 @@ class HostsTest {
                 }
                 assertThat(reply.text()).contains("was left out");
             }
-            assertThat(Puppet.agreed(Puppet.askAll(ranks.all().subList(0, 2), "run 5")))
+            assertThat(RankProcess.agreed(RankProcess.askAll(ranks.all().subList(0, 2), "run 5")))
                     .isEqualTo("5");
         }
     }

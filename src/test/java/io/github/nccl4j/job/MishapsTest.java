@@ -2,8 +2,11 @@ package io.github.nccl4j.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.job.Puppet.Reply;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.testing.process.Leftovers;
+import io.github.nccl4j.testing.process.ProcessJob;
+import io.github.nccl4j.testing.process.RankProcess;
+import io.github.nccl4j.testing.process.RankProcess.Reply;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -21,24 +24,24 @@ class MishapsTest {
 
     @Test
     void aPauseOfTwentySecondsFailsNobody() {
-        try (Puppets ranks = Puppets.onLoopback(3, MIXED)) {
+        try (ProcessJob ranks = ProcessJob.onLoopback(3, MIXED)) {
             ranks.agree("environment");
             ranks.agree("run 5");
             ranks.get(1).signal("STOP");
             ranks.all().forEach(rank -> rank.tell("run 5"));
             Eventually.pause(Duration.ofSeconds(20));
             ranks.get(1).signal("CONT");
-            assertThat(Puppet.agreed(Puppet.replies(ranks.all()))).isEqualTo("10");
+            assertThat(RankProcess.agreed(RankProcess.replies(ranks.all()))).isEqualTo("10");
             ranks.agree("finish");
         }
     }
 
     @Test
     void anExitInMidCollectiveEndsTheProcessAndFailsItsPeers() throws InterruptedException {
-        try (Puppets ranks = Puppets.onLoopback(3, MIXED)) {
+        try (ProcessJob ranks = ProcessJob.onLoopback(3, MIXED)) {
             ranks.agree("environment");
             ranks.get(1).tell("exit");
-            assertThat(Puppet.askAll(ranks.except(1), Puppet.WORK)).allSatisfy(reply -> {
+            assertThat(RankProcess.askAll(ranks.except(1), RankProcess.WORK)).allSatisfy(reply -> {
                 assertThat(reply.ranks()).containsExactly(1);
                 assertThat(reply.text())
                         .contains(
@@ -58,7 +61,7 @@ class MishapsTest {
                 "allReduce 200 INT32 SUM", List.of("200", "100"),
                 "allReduce 100 FLOAT32 SUM", List.of("FLOAT32", "INT32"),
                 "allReduce 100 INT32 MAX", List.of("MAX", "SUM"));
-        try (Puppets ranks = Puppets.onLoopback(3, MIXED)) {
+        try (ProcessJob ranks = ProcessJob.onLoopback(3, MIXED)) {
             sides.forEach((call, words) -> assertThat(withOddCall(ranks, call)).allSatisfy(reply -> {
                 assertThat(reply.status()).isEqualTo("MISMATCH");
                 assertThat(reply.ranks()).contains(1);
@@ -73,16 +76,16 @@ class MishapsTest {
         }
     }
 
-    private static List<Reply> withOddCall(Puppets ranks, String call) {
+    private static List<Reply> withOddCall(ProcessJob ranks, String call) {
         ranks.agree("environment");
         ranks.get(1).tell("call " + call);
         ranks.except(1).forEach(rank -> rank.tell("call allReduce 100 INT32 SUM"));
-        return Puppet.replies(ranks.all());
+        return RankProcess.replies(ranks.all());
     }
 
     @Test
     void sharedMemoryHasNoNameThatCouldOutliveAKill(@TempDir Path scratch) {
-        try (Puppets ranks = Puppets.onLoopback(2, Map.of(), "-Djava.io.tmpdir=" + scratch)) {
+        try (ProcessJob ranks = ProcessJob.onLoopback(2, Map.of(), "-Djava.io.tmpdir=" + scratch)) {
             ranks.agree("environment");
             ranks.agree("run 3");
             String survivor = String.valueOf(ranks.get(0).process().pid());
@@ -103,7 +106,7 @@ class MishapsTest {
     @Test
     void aPortThatIsTakenSuggestsNamingAnother() throws IOException {
         try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
-                Puppets ranks = Puppets.onLoopback(2, Map.of("NCCL4J_ADDR", ":" + taken.getLocalPort()))) {
+                ProcessJob ranks = ProcessJob.onLoopback(2, Map.of("NCCL4J_ADDR", ":" + taken.getLocalPort()))) {
             assertThat(ranks.get(0).ask("environment").text())
                     .contains("port " + taken.getLocalPort(), "NCCL4J_ADDR=:PORT");
         }
@@ -111,7 +114,7 @@ class MishapsTest {
 
     @Test
     void eightProcessesMakeProgressHoweverFewTheCores() {
-        try (Puppets ranks = Puppets.onLoopback(8, MIXED)) {
+        try (ProcessJob ranks = ProcessJob.onLoopback(8, MIXED)) {
             ranks.agree("environment");
             assertThat(ranks.agree("run 200")).isEqualTo("200");
             ranks.agree("finish");

@@ -3,11 +3,12 @@ package io.github.nccl4j.job;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.nccl4j.cli.Main;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.GpuTest;
-import io.github.nccl4j.testing.Mpirun;
 import io.github.nccl4j.testing.RealLibnccl;
+import io.github.nccl4j.testing.process.ChildProcess;
+import io.github.nccl4j.testing.process.Mpirun;
+import io.github.nccl4j.testing.process.ProcessJob;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -72,7 +73,7 @@ class ProcessesTest {
 
     private static void work(
             int size, IntFunction<Map<String, String>> variables, String memory, String engine, String plan) {
-        try (Job job = new Job(size, variables, CheckedRank.class, "work", memory, engine)) {
+        try (ProcessJob job = ProcessJob.running(size, variables, CheckedRank.class, "work", memory, engine)) {
             for (int rank = 0; rank < size; rank++) {
                 assertThat(job.succeed(rank)).isEqualTo("rank " + rank + " of " + size + " is right: " + plan + "\n");
             }
@@ -92,8 +93,8 @@ class ProcessesTest {
     }
 
     private static void leave(String transport, String memory) {
-        try (Job job =
-                new Job(2, rank -> Map.of("NCCL4J_TRANSPORT", transport), CheckedRank.class, "leave", memory, "RING")) {
+        try (ProcessJob job = ProcessJob.running(
+                2, rank -> Map.of("NCCL4J_TRANSPORT", transport), CheckedRank.class, "leave", memory, "RING")) {
             assertThat(job.succeed(0) + job.succeed(1)).isEmpty();
         }
     }
@@ -129,10 +130,11 @@ class ProcessesTest {
             int victim, IntFunction<Map<String, String>> variables, String memory, String engine, int completed) {
         List<Integer> survivors =
                 IntStream.range(0, 3).filter(rank -> rank != victim).boxed().toList();
-        try (Job job = new Job(3, variables, CheckedRank.class, String.valueOf(victim), memory, engine)) {
-            IntStream.range(0, 3).forEach(rank -> job.rank(rank).awaitOutput("waiting"));
+        try (ProcessJob job =
+                ProcessJob.running(3, variables, CheckedRank.class, String.valueOf(victim), memory, engine)) {
+            IntStream.range(0, 3).forEach(rank -> job.get(rank).awaitOutput("waiting"));
             Eventually.pause(Duration.ofMillis(200));
-            job.rank(victim).process().destroyForcibly();
+            job.get(victim).process().destroyForcibly();
             for (int rank : survivors) {
                 assertThat(job.succeed(rank))
                         .contains("lost [" + victim + "]", "carried on with " + survivors + " after " + completed);
@@ -144,9 +146,9 @@ class ProcessesTest {
     void aTransportThatCannotServeAnEdgeIsExplainedToEveryRank() {
         IntFunction<Map<String, String>> variables =
                 rank -> Map.of("NCCL4J_HOSTID", "host" + rank, "NCCL4J_TRANSPORT", "shm");
-        try (Job job = new Job(2, variables, CheckedRank.class, "work", "HOST", "any")) {
+        try (ProcessJob job = ProcessJob.running(2, variables, CheckedRank.class, "work", "HOST", "any")) {
             for (int rank = 0; rank < 2; rank++) {
-                assertThat(job.rank(rank).await().output())
+                assertThat(job.get(rank).await().output())
                         .contains("the shm edge from rank 0 to rank 1 is not possible", "(different hosts)");
             }
         }
@@ -155,7 +157,7 @@ class ProcessesTest {
     @ParameterizedTest
     @EnumSource(Mpirun.class)
     void ranksUnderARealMpirunGetRightResults(Mpirun mpirun) {
-        ChildJvm.Outcome outcome = mpirun.run(3, CheckedRank.class, "work", "HOST", "any");
+        ChildProcess.Outcome outcome = mpirun.run(3, CheckedRank.class, "work", "HOST", "any");
         assertThat(outcome.status()).as(outcome.output()).isZero();
         assertThat(outcome.output().lines().filter(line -> line.contains("of 3 is right: RING [SHM")))
                 .hasSize(3);
@@ -164,7 +166,7 @@ class ProcessesTest {
     @ParameterizedTest
     @EnumSource(Mpirun.class)
     void theBenchmarkRunsUnderARealMpirun(Mpirun mpirun) {
-        ChildJvm.Outcome outcome =
+        ChildProcess.Outcome outcome =
                 mpirun.run(3, Main.class, "bench", "--memory", "host", "-b", "1K", "-e", "1K", "-w", "0");
         assertThat(outcome.status()).as(outcome.output()).isZero();
         assertThat(outcome.output()).containsOnlyOnce("ranks 0, 1, 2").containsOnlyOnce("0 OK");
@@ -172,7 +174,7 @@ class ProcessesTest {
 
     @Test
     void withoutALauncherThereIsOneRank() {
-        try (ChildJvm alone = ChildJvm.start(Map.of(), CheckedRank.class, "work", "HOST", "any")) {
+        try (ChildProcess alone = ChildProcess.start(Map.of(), CheckedRank.class, "work", "HOST", "any")) {
             assertThat(alone.await().output()).isEqualTo("rank 0 of 1 is right: RING []\n");
         }
     }

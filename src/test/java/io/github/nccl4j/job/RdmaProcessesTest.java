@@ -3,6 +3,9 @@ package io.github.nccl4j.job;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.github.nccl4j.testing.process.Leftovers;
+import io.github.nccl4j.testing.process.ProcessJob;
+import io.github.nccl4j.testing.process.RankProcess;
 import io.github.nccl4j.topology.Discovery;
 import io.github.nccl4j.topology.Topology;
 import io.github.nccl4j.transport.rdma.RdmaTransport;
@@ -42,8 +45,8 @@ class RdmaProcessesTest {
     @ValueSource(strings = {"rdma", "rdma-send"})
     void collectivesAreRightOnTheAdapterThatWasNamedAndAKillIsHeardOf(String transport) throws IOException {
         String adapter = nearestAdapter(0);
-        try (Puppets ranks =
-                Puppets.onLoopback(2, Map.of("NCCL4J_TRANSPORT", transport, "NCCL_IB_HCA", "=" + adapter))) {
+        try (ProcessJob ranks =
+                ProcessJob.onLoopback(2, Map.of("NCCL4J_TRANSPORT", transport, "NCCL_IB_HCA", "=" + adapter))) {
             String name = transport.toUpperCase(Locale.ROOT);
             assertThat(ranks.agree("environment")).isEqualTo(List.of(name, name).toString());
             assertThat(adapters(ranks.get(1))).containsExactly(adapter);
@@ -51,10 +54,10 @@ class RdmaProcessesTest {
             ranks.agree("finish");
 
             ranks.agree("environment");
-            ranks.get(0).tell(Puppet.WORK);
+            ranks.get(0).tell(RankProcess.WORK);
             ranks.get(1).ask("run 2").value();
             ranks.get(1).close();
-            Puppet.Reply lost = ranks.get(0).reply();
+            RankProcess.Reply lost = ranks.get(0).reply();
             assertThat(lost.ranks()).containsExactly(1);
             assertThat(lost.text()).contains("the " + transport + " edge from rank");
             ranks.get(0).ask("close").value();
@@ -64,7 +67,7 @@ class RdmaProcessesTest {
 
     @Test
     void withNoneNamedEachRankOpensTheAdapterThatTheTopologyGivesIt() throws IOException {
-        try (Puppets ranks = Puppets.onLoopback(2, Map.of("NCCL4J_TRANSPORT", "rdma", "NCCL_IB_HCA", ""))) {
+        try (ProcessJob ranks = ProcessJob.onLoopback(2, Map.of("NCCL4J_TRANSPORT", "rdma", "NCCL_IB_HCA", ""))) {
             ranks.agree("environment");
             for (int rank = 0; rank < 2; rank++) {
                 assertThat(adapters(ranks.get(rank))).containsExactly(nearestAdapter(rank));
@@ -72,7 +75,7 @@ class RdmaProcessesTest {
         }
     }
 
-    private static Set<String> adapters(Puppet rank) throws IOException {
+    private static Set<String> adapters(RankProcess rank) throws IOException {
         Set<String> open = new HashSet<>();
         for (Path descriptor :
                 Leftovers.descriptors(String.valueOf(rank.process().pid()))) {

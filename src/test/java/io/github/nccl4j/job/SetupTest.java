@@ -41,7 +41,7 @@ class SetupTest {
                 .containsOnly("right");
 
         CompletableFuture<byte[]> posted = new CompletableFuture<>();
-        record Board(int rank, int size, CompletableFuture<byte[]> posted) implements Bootstrap {
+        record PostedBootstrap(int rank, int size, CompletableFuture<byte[]> posted) implements Bootstrap {
             @Override
             public byte[] broadcast(byte[] fromRankZero) {
                 if (rank == 0) {
@@ -50,7 +50,7 @@ class SetupTest {
                 return posted.join();
             }
         }
-        assertThat(ranks(3, rank -> Communicator.init(new Board(rank, 3, posted), host().build())))
+        assertThat(ranks(3, rank -> Communicator.init(new PostedBootstrap(rank, 3, posted), host().build())))
                 .containsOnly("right");
     }
 

@@ -11,9 +11,11 @@ import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.command.Command;
 import io.github.nccl4j.cli.status.StatusCommand;
 import io.github.nccl4j.error.Nccl4jException;
-import io.github.nccl4j.job.Puppet.Reply;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.testing.process.ChildProcess;
+import io.github.nccl4j.testing.process.ProcessJob;
+import io.github.nccl4j.testing.process.RankProcess;
+import io.github.nccl4j.testing.process.RankProcess.Reply;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -42,9 +44,9 @@ class StatusTest {
     @TempDir
     Path scratch;
 
-    private Puppets job(int size, Map<String, String> variables) {
-        Puppets ranks = Puppets.onLoopback(size, variables, "-Djava.io.tmpdir=" + scratch);
-        for (Puppet rank : ranks.all()) {
+    private ProcessJob job(int size, Map<String, String> variables) {
+        ProcessJob ranks = ProcessJob.onLoopback(size, variables, "-Djava.io.tmpdir=" + scratch);
+        for (RankProcess rank : ranks.all()) {
             try {
                 Files.createSymbolicLink(processes.resolve(pid(rank)), Path.of("/proc", pid(rank)));
             } catch (IOException e) {
@@ -55,8 +57,8 @@ class StatusTest {
     }
 
     /** Returns a job that has made three calls, and whose heartbeats have told of them. */
-    private Puppets runningJob(int timeoutMillis) {
-        Puppets ranks = job(SIZE, Map.of());
+    private ProcessJob runningJob(int timeoutMillis) {
+        ProcessJob ranks = job(SIZE, Map.of());
         try {
             ranks.agree("warm");
             ranks.agree("environment " + timeoutMillis);
@@ -69,7 +71,7 @@ class StatusTest {
         }
     }
 
-    private static String pid(Puppet rank) {
+    private static String pid(RankProcess rank) {
         return Long.toString(rank.process().pid());
     }
 
@@ -104,7 +106,7 @@ class StatusTest {
         }
     }
 
-    private void assertStatus(Puppet asked, Consumer<JsonNode> communicator) {
+    private void assertStatus(RankProcess asked, Consumer<JsonNode> communicator) {
         soon(() -> communicator.accept(json("--json", "--pid", pid(asked)).at("/communicators/0")));
     }
 
@@ -129,10 +131,10 @@ class StatusTest {
 
     @Test
     void aKilledRankIsNamedByTheErrorAndThenByAnyRankOfTheFailedJob() {
-        try (Puppets ranks = runningJob(60_000)) {
+        try (ProcessJob ranks = runningJob(60_000)) {
             ranks.get(2).close();
-            assertAllBlame(Puppet.askAll(ranks.except(2), SUM), "ABORTED", 2, "rank 2 was lost");
-            for (Puppet survivor : ranks.except(2)) {
+            assertAllBlame(RankProcess.askAll(ranks.except(2), SUM), "ABORTED", 2, "rank 2 was lost");
+            for (RankProcess survivor : ranks.except(2)) {
                 assertStatus(survivor, communicator -> {
                     assertThat(states(communicator)).containsExactly("alive", "alive", "dead", "alive");
                     assertFinding(communicator, "dead", 2, "rank 2 is dead; .* after entering allReduce #3");
@@ -145,8 +147,9 @@ class StatusTest {
                     ranks.get(0),
                     communicator ->
                             assertThat(states(communicator)).containsExactly("alive", "alive", "dead", "closed"));
-            assertThat(Puppet.agreed(Puppet.askAll(ranks.except(2), "close"))).isEqualTo("[]");
-            assertThat(Puppet.agreed(Puppet.askAll(ranks.except(2), "leftovers")))
+            assertThat(RankProcess.agreed(RankProcess.askAll(ranks.except(2), "close")))
+                    .isEqualTo("[]");
+            assertThat(RankProcess.agreed(RankProcess.askAll(ranks.except(2), "leftovers")))
                     .isEqualTo("[]");
             assertThatThrownBy(this::status).hasMessageContaining("no running job was found");
         }
@@ -154,7 +157,7 @@ class StatusTest {
 
     @Test
     void aStoppedRankIsNamedByStatusWhichFailsNobodyAndThenByTheTimeout() {
-        try (Puppets ranks = runningJob(4000)) {
+        try (ProcessJob ranks = runningJob(4000)) {
             String diagnosis =
                     "rank 1 does not answer; it was last heard from [0-9.]+ s ago, after entering allReduce #3"
                             + " \\(process " + pid(ranks.get(1));
@@ -167,13 +170,13 @@ class StatusTest {
             soon(() -> assertThat(status("--wait", "1"))
                     .containsPattern(diagnosis)
                     .contains("process " + pid(ranks.get(1)) + " does not answer"));
-            assertAllBlame(Puppet.askAll(ranks.except(1), SUM), "TIMEOUT", 1, diagnosis);
+            assertAllBlame(RankProcess.askAll(ranks.except(1), SUM), "TIMEOUT", 1, diagnosis);
         }
     }
 
     @Test
     void aLaggingRankIsNamedWithTheOperationThatItHasNotEntered() {
-        try (Puppets ranks = runningJob(4000)) {
+        try (ProcessJob ranks = runningJob(4000)) {
             String diagnosis = "rank 3 has not entered allReduce #4; its last was allReduce #3, [0-9.]+ s ago";
             ranks.except(3).forEach(rank -> rank.tell(SUM));
             assertStatus(ranks.get(3), communicator -> {
@@ -185,7 +188,7 @@ class StatusTest {
                         .isGreaterThan(2000);
                 assertThat(communicator.at("/ranks/0/hostBytes").asLong()).isPositive();
             });
-            assertAllBlame(Puppet.replies(ranks.except(3)), "TIMEOUT", 3, diagnosis);
+            assertAllBlame(RankProcess.replies(ranks.except(3)), "TIMEOUT", 3, diagnosis);
             soon(() -> assertThat(
                             tool(Map.of(), "--history", "-p", pid(ranks.get(0))).output())
                     .contains("4 ranks, engine ring, failed", "TIMEOUT: ", "    allReduce #1 (")
@@ -197,13 +200,13 @@ class StatusTest {
 
     @Test
     void aMismatchedRankIsToldFromThoseThatAgree() {
-        try (Puppets ranks = runningJob(60_000)) {
+        try (ProcessJob ranks = runningJob(60_000)) {
             String diagnosis =
                     "rank 2 made allGather #4 \\(100 INT32\\) where ranks 0, 1, 3 made allReduce #4 \\(100 INT32\\)";
             ranks.except(2).forEach(rank -> rank.tell(SUM));
             assertStatus(ranks.get(0), communicator -> assertFinding(communicator, "behind", 2, "allReduce #4"));
             ranks.get(2).tell("call allGather 100 INT32 SUM");
-            assertThat(Puppet.replies(ranks.all())).allSatisfy(reply -> {
+            assertThat(RankProcess.replies(ranks.all())).allSatisfy(reply -> {
                 assertThat(reply.status()).isEqualTo("MISMATCH");
                 assertThat(reply.ranks()).contains(2);
                 assertThat(reply.text()).containsPattern(diagnosis);
@@ -214,7 +217,7 @@ class StatusTest {
 
     @Test
     void aRecvThatNobodyAnswersBlamesItsPeer() {
-        try (Puppets ranks = runningJob(4000)) {
+        try (ProcessJob ranks = runningJob(4000)) {
             assertAllBlame(
                     List.of(ranks.get(0).ask("recv 2")),
                     "TIMEOUT",
@@ -226,13 +229,13 @@ class StatusTest {
 
     @Test
     void jobsThatShareAHostAreAllFoundAndOneRankTellsOfCommunicatorsThatItIsNotIn() {
-        try (Puppets first = job(3, Map.of());
-                Puppets second = job(1, Map.of());
-                Puppets hidden = job(1, Map.of("NCCL4J_STATUS", "off"))) {
+        try (ProcessJob first = job(3, Map.of());
+                ProcessJob second = job(1, Map.of());
+                ProcessJob hidden = job(1, Map.of("NCCL4J_STATUS", "off"))) {
             List.of(hidden, second, first).forEach(ranks -> ranks.agree("environment"));
             first.get(0).tell("split 0");
             first.except(0).forEach(rank -> rank.tell("split 1"));
-            Puppet.agreed(Puppet.replies(first.all()));
+            RankProcess.agreed(RankProcess.replies(first.all()));
             soon(() -> {
                 JsonNode all = json("--json");
                 assertThat(all.get("version").asInt()).isEqualTo(1);
@@ -258,16 +261,16 @@ class StatusTest {
             address = "127.0.0.1:" + free.getLocalPort();
         }
         String right = key(keys, "right");
-        try (Puppets ranks = job(2, Map.of("NCCL4J_STATUS", address, "NCCL4J_SECRET_FILE", right))) {
+        try (ProcessJob ranks = job(2, Map.of("NCCL4J_STATUS", address, "NCCL4J_SECRET_FILE", right))) {
             ranks.agree("environment");
             soon(() -> assertThat(status()).contains("2 ranks, engine ring, running"));
             soon(() -> assertThat(tool(Map.of("NCCL4J_SECRET_FILE", right), "--addr", address)
                             .output())
                     .contains("2 ranks, engine ring, running"));
-            ChildJvm.Outcome refused = tool(Map.of("NCCL4J_SECRET_FILE", key(keys, "wrong")), "--addr", address);
+            ChildProcess.Outcome refused = tool(Map.of("NCCL4J_SECRET_FILE", key(keys, "wrong")), "--addr", address);
             assertThat(refused.status()).isEqualTo(1);
             assertThat(refused.output()).contains("has another secret").hasLineCount(1);
-            assertThat(ranks.all()).flatMap(Puppet::otherOutput).isEmpty();
+            assertThat(ranks.all()).flatMap(RankProcess::otherOutput).isEmpty();
         }
     }
 
@@ -278,10 +281,10 @@ class StatusTest {
     }
 
     /** Runs the tool as a user would. The words must name whom to ask. */
-    private static ChildJvm.Outcome tool(Map<String, String> environment, String... words) {
-        List<String> command = ChildJvm.command(List.of(), Main.class.getName(), "status");
+    private static ChildProcess.Outcome tool(Map<String, String> environment, String... words) {
+        List<String> command = ChildProcess.command(List.of(), Main.class.getName(), "status");
         command.addAll(List.of(words));
-        return ChildJvm.run(environment, command);
+        return ChildProcess.run(environment, command);
     }
 
     @Test
@@ -289,7 +292,7 @@ class StatusTest {
         assertThatThrownBy(() -> status("--pid", "12")).hasMessageContaining("there is no process 12 here");
         assertThatThrownBy(() -> status("--addr", "localhost")).hasMessageContaining("give HOST:PORT");
         assertThatThrownBy(() -> status("--pid", "1", "--addr", "x")).hasMessageContaining("give one of them");
-        try (Puppets ranks = job(1, Map.of("NCCL4J_STATUS", "yes"))) {
+        try (ProcessJob ranks = job(1, Map.of("NCCL4J_STATUS", "yes"))) {
             assertThat(ranks.get(0).ask("environment").text())
                     .contains("NCCL4J_STATUS is \"yes\", but must be on, off, HOST:PORT");
         }
@@ -302,7 +305,7 @@ class StatusTest {
                 java.util.logging.ConsoleHandler.level = FINE
                 io.github.nccl4j.level = FINE
                 """);
-        try (Puppets ranks = Puppets.onLoopback(
+        try (ProcessJob ranks = ProcessJob.onLoopback(
                 2, Map.of("NCCL4J_TRANSPROT", "socket"), "-Djava.util.logging.config.file=" + logging)) {
             ranks.agree("environment");
             ranks.agree("run 2");

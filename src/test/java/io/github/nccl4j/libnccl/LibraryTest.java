@@ -18,9 +18,9 @@ import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.CtaPolicy;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.RealLibnccl;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -185,7 +185,7 @@ class LibraryTest {
     @Test
     void parametersAreDumpedToTheOutputOfTheProcess() {
         RealLibnccl.assumeVersion(23_004);
-        try (ChildJvm child = ChildJvm.start(Map.of(), Dump.class)) {
+        try (ChildProcess child = ChildProcess.start(Map.of(), Dump.class)) {
             assertThat(child.await().output()).contains("NCCL_DEBUG_SUBSYS");
         }
     }

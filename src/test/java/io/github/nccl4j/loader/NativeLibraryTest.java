@@ -1,5 +1,6 @@
 package io.github.nccl4j.loader;
 
+import static io.github.nccl4j.testing.process.ChildProcess.NATIVE_ACCESS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.nccl4j.bindings.cuda.CudaH;
@@ -7,26 +8,18 @@ import io.github.nccl4j.bindings.cudart.CudartH;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.bindings.nccl.ncclUniqueId;
 import io.github.nccl4j.error.UnavailableException;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 
 /** A search's result holds for a JVM's life, so each case gets a JVM of its own. */
 class NativeLibraryTest {
-    private static final String ALLOW = "--enable-native-access=ALL-UNNAMED";
-
-    @TempDir
-    Path directory;
-
     @Test
-    void constantsAndLayoutsLoadNothingAndAStubUsesTheLoader() throws Exception {
+    void constantsAndLayoutsLoadNothingAndAStubUsesTheLoader() {
         // The child names its libraries only after touching the constants, so an early search would miss the names.
-        assertThat(run(UseStubs.class, ALLOW))
+        assertThat(run(UseStubs.class, NATIVE_ACCESS))
                 .contains("constants 0 0 0 128")
                 .contains("-Dnccl4j.libcuda=/absent/cuda does not load")
                 .contains("-Dnccl4j.libcudart=/absent/cudart does not load")
@@ -34,35 +27,25 @@ class NativeLibraryTest {
     }
 
     @Test
-    void aBrokenLibraryAnswersEveryQueryAndThrowsOnlyFromRequire() throws Exception {
-        assertThat(run(Query.class, ALLOW, "-Dnccl4j.libnccl=/absent/nccl"))
+    void aBrokenLibraryAnswersEveryQueryAndThrowsOnlyFromRequire() {
+        assertThat(run(Query.class, NATIVE_ACCESS, "-Dnccl4j.libnccl=/absent/nccl"))
                 .contains("BROKEN false false Optional.empty", "thrown: -Dnccl4j.libnccl=/absent/nccl does not load");
     }
 
     @Test
-    void withoutNativeAccessTheErrorGivesTheFlag() throws Exception {
+    void withoutNativeAccessTheErrorGivesTheFlag() {
         assertThat(run(Query.class))
-                .contains("NO_NATIVE_ACCESS false false Optional.empty", "start java with " + ALLOW)
+                .contains("NO_NATIVE_ACCESS false false Optional.empty", "start java with " + NATIVE_ACCESS)
                 .doesNotContain("WARNING");
     }
 
-    private String run(Class<?> main, String... options) throws IOException, InterruptedException {
-        List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        command.addAll(List.of(options));
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
-        Path output = directory.resolve("output");
-        ProcessBuilder builder =
-                new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(output.toFile());
-        builder.environment().keySet().removeAll(List.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"));
-        Process child = builder.start();
-        try {
-            assertThat(child.waitFor(1, TimeUnit.MINUTES)).as("child ended").isTrue();
-        } finally {
-            child.destroyForcibly();
-        }
-        assertThat(child.exitValue()).as(Files.readString(output)).isZero();
-        return Files.readString(output);
+    private static String run(Class<?> main, String... options) {
+        // Either variable could grant native access.
+        List<String> command = new ArrayList<>(List.of("env", "-u", "JAVA_TOOL_OPTIONS", "-u", "JDK_JAVA_OPTIONS"));
+        command.addAll(ChildProcess.command(List.of(options), main.getName()));
+        ChildProcess.Outcome outcome = ChildProcess.run(Map.of(), command);
+        assertThat(outcome.status()).as(outcome.output()).isZero();
+        return outcome.output();
     }
 
     static final class UseStubs {

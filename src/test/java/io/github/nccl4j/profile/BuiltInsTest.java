@@ -15,25 +15,23 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.error.CommunicationException;
-import io.github.nccl4j.launch.LocalJob;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Request;
-import io.github.nccl4j.profile.Listener.Heard;
+import io.github.nccl4j.profile.RecordingProfiler.Heard;
 import io.github.nccl4j.spi.Profiler.Run;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.testing.process.ChildProcess;
+import io.github.nccl4j.testing.process.ProcessJob;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -47,7 +45,7 @@ import org.junit.jupiter.api.io.TempDir;
 class BuiltInsTest {
     private static final ObjectMapper JSON = new ObjectMapper();
 
-    private final Listener listener = new Listener();
+    private final RecordingProfiler listener = new RecordingProfiler();
 
     @TempDir
     Path directory;
@@ -158,26 +156,22 @@ class BuiltInsTest {
     }
 
     @Test
-    void promtoolAcceptsTheMetrics() throws IOException, InterruptedException {
+    void promtoolAcceptsTheMetrics() throws IOException {
         String promtool = System.getenv("NCCL4J_TEST_PROMTOOL");
         assumeTrue(promtool != null, "needs NCCL4J_TEST_PROMTOOL to name a promtool, as scripts/install-promtool does");
         runAndFail(with("prometheus"));
         assertThat(files()).hasSize(3);
         for (Path file : files()) {
-            assertThat(lint(promtool, file)).isEqualTo(new ChildJvm.Outcome(0, ""));
+            assertThat(lint(promtool, file)).isEqualTo(new ChildProcess.Outcome(0, ""));
         }
         Path spoilt = files().getFirst();
         Files.writeString(spoilt, read(spoilt).replace("_total", ""));
         assertThat(lint(promtool, spoilt).status()).isNotZero();
     }
 
-    private static ChildJvm.Outcome lint(String promtool, Path file) throws IOException, InterruptedException {
-        Process process = new ProcessBuilder(promtool, "check", "metrics")
-                .redirectInput(file.toFile())
-                .redirectErrorStream(true)
-                .start();
-        String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
-        return new ChildJvm.Outcome(process.waitFor(), output);
+    private static ChildProcess.Outcome lint(String promtool, Path file) {
+        return ChildProcess.run(
+                Map.of(), List.of("sh", "-c", "\"$0\" check metrics <\"$1\"", promtool, file.toString()));
     }
 
     @Test
@@ -225,19 +219,12 @@ class BuiltInsTest {
     @Test
     void allProcessesAndCommunicatorsOfAJobShareOneTraceAndOneTimeline() throws IOException {
         int size = 3;
-        LocalJob job = new LocalJob(size);
-        List<ChildJvm> ranks = new ArrayList<>();
-        try {
+        Map<String, String> variables = Map.of(
+                "NCCL4J_PROFILER", "trace", "NCCL4J_TRANSPORT", "socket", "NCCL4J_PROFILE_DIR", directory.toString());
+        try (ProcessJob job = ProcessJob.running(size, _ -> variables, ProfiledRank.class, "close")) {
             for (int rank = 0; rank < size; rank++) {
-                Map<String, String> environment = new HashMap<>(job.variables(rank));
-                environment.putAll(Map.of("NCCL4J_PROFILER", "trace", "NCCL4J_TRANSPORT", "socket"));
-                environment.put("NCCL4J_PROFILE_DIR", directory.toString());
-                ranks.add(ChildJvm.start(environment, ProfiledRank.class, "close"));
+                job.succeed(rank);
             }
-            ranks.forEach(
-                    rank -> assertThat(rank.await().status()).as(rank.output()).isZero());
-        } finally {
-            ranks.forEach(ChildJvm::close);
         }
         assertThat(files()).hasSize(1);
         List<JsonNode> events = trace();
@@ -274,8 +261,8 @@ class BuiltInsTest {
     void aProgramThatNeverClosesStillLeavesWholeFiles() throws IOException {
         Map<String, String> environment =
                 Map.of("NCCL4J_PROFILER", "trace,inspector", "NCCL4J_PROFILE_DIR", directory.toString());
-        try (ChildJvm child = ChildJvm.start(environment, ProfiledRank.class, "leave")) {
-            assertThat(child.await()).isEqualTo(new ChildJvm.Outcome(0, ""));
+        try (ChildProcess child = ChildProcess.start(environment, ProfiledRank.class, "leave")) {
+            assertThat(child.await()).isEqualTo(new ChildProcess.Outcome(0, ""));
         }
         assertThat(where(trace(), "ph", "X")).hasSize(ProfiledRank.CALLS);
         assertThat(lines(files().getFirst())).hasSize(ProfiledRank.CALLS + 2);

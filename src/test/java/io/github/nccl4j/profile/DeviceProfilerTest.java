@@ -21,7 +21,7 @@ import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.Recv;
 import io.github.nccl4j.model.Request;
 import io.github.nccl4j.model.Send;
-import io.github.nccl4j.profile.Listener.Heard;
+import io.github.nccl4j.profile.RecordingProfiler.Heard;
 import io.github.nccl4j.spi.Profiler.Call;
 import io.github.nccl4j.spi.Profiler.ProxyStep;
 import io.github.nccl4j.spi.Profiler.Run;
@@ -38,7 +38,7 @@ class DeviceProfilerTest {
     private static final int LARGE = 8 << 20;
     private static final int TIMED_CALLS = 20;
 
-    private final Listener listener = new Listener();
+    private final RecordingProfiler listener = new RecordingProfiler();
 
     private LocalRanks open(int ranks, Config.Builder config) {
         return Communicator.initAll(
@@ -63,7 +63,7 @@ class DeviceProfilerTest {
 
     /** Makes more calls than the timer has slots, so that the timed ones find slots that were used before. */
     private void exercise(int size, Engine engine, int slots) {
-        long from = Listener.now();
+        long from = RecordingProfiler.now();
         long[] streamNanos = new long[size];
         try (LocalRanks ranks = open(size, Config.builder().engine(engine))) {
             ranks.run(comm -> {
@@ -94,7 +94,7 @@ class DeviceProfilerTest {
         }
         for (int rank = 0; rank < size; rank++) {
             Heard heard = listener.closed(rank);
-            heard.assertWhole(from, Listener.now());
+            heard.assertWhole(from, RecordingProfiler.now());
             assertThat(heard.rank.gpu()).hasValue(0);
             assertThat(heard.runs).hasSize(slots + 1 + TIMED_CALLS + 3).allMatch(Run::completed);
             assertThat(heard.enqueued).filteredOn(Call::captured).hasSize(1);

@@ -20,7 +20,7 @@ import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Recv;
 import io.github.nccl4j.model.Request;
 import io.github.nccl4j.model.Send;
-import io.github.nccl4j.profile.Listener.Heard;
+import io.github.nccl4j.profile.RecordingProfiler.Heard;
 import io.github.nccl4j.spi.Profiler;
 import io.github.nccl4j.spi.Profiler.Call;
 import io.github.nccl4j.spi.Profiler.ProxyStep;
@@ -39,7 +39,7 @@ import org.junit.jupiter.api.Test;
 
 /** What a plugin hears, on host memory. */
 class ProfilerTest {
-    private final Listener listener = new Listener();
+    private final RecordingProfiler listener = new RecordingProfiler();
 
     static Config.Builder onHost() {
         return Config.builder().memory(MemoryKind.HOST).timeout(Duration.ofSeconds(60));
@@ -64,7 +64,7 @@ class ProfilerTest {
 
     @Test
     void eachFormOfACallIsEnqueuedStartedAndEndedAndARefusedOneIsNot() {
-        long from = Listener.now();
+        long from = RecordingProfiler.now();
         try (LocalRanks ranks = open(2)) {
             ranks.run(comm -> {
                 try (Buffer buffer = comm.allocate(FLOAT32, 100);
@@ -80,7 +80,7 @@ class ProfilerTest {
         }
         for (int rank = 0; rank < 2; rank++) {
             Heard heard = listener.closed(rank);
-            heard.assertWhole(from, Listener.now());
+            heard.assertWhole(from, RecordingProfiler.now());
             assertThat(heard.enqueued).extracting(Call::number).containsExactly(1L, 2L, 4L, 5L);
             assertThat(heard.runs).allMatch(Run::completed);
             assertThat(heard.failures).isEmpty();

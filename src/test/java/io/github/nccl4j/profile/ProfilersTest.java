@@ -9,7 +9,7 @@ import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.MemoryTracker;
 import io.github.nccl4j.spi.Profiler;
-import io.github.nccl4j.testing.ChildJvm;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
@@ -79,14 +79,16 @@ class ProfilersTest {
 
     @Test
     void aRuntimeWithoutTheFlightRecorderRunsTheOthersAndSaysWhatJfrNeeds() {
-        List<String> command = ChildJvm.command(
-                List.of(ChildJvm.NATIVE_ACCESS, "--limit-modules", "java.base"), ProfiledRank.class.getName(), "close");
+        List<String> command = ChildProcess.command(
+                List.of(ChildProcess.NATIVE_ACCESS, "--limit-modules", "java.base"),
+                ProfiledRank.class.getName(),
+                "close");
         Map<String, String> others =
                 Map.of("NCCL4J_PROFILER", "inspector, prometheus,trace", "NCCL4J_PROFILE_DIR", directory.toString());
-        assertThat(ChildJvm.run(others, command)).isEqualTo(new ChildJvm.Outcome(0, ""));
+        assertThat(ChildProcess.run(others, command)).isEqualTo(new ChildProcess.Outcome(0, ""));
         assertThat(directory.toFile().list()).hasSize(3);
 
-        ChildJvm.Outcome refused = ChildJvm.run(Map.of("NCCL4J_PROFILER", "jfr"), command);
+        ChildProcess.Outcome refused = ChildProcess.run(Map.of("NCCL4J_PROFILER", "jfr"), command);
         assertThat(refused.status()).isNotZero();
         assertThat(refused.output()).contains("UnavailableException", "--add-modules jdk.jfr");
     }

@@ -36,7 +36,7 @@ class RecorderTest {
 
     @Test
     void recordingAllocatesNothing() {
-        Listener listener = new Listener();
+        RecordingProfiler listener = new RecordingProfiler();
         Recorder recorder = Recorder.open(
                 member, PLAN, null, Config.builder().plugin(listener).build());
         ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();

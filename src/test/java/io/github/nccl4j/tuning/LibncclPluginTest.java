@@ -9,9 +9,9 @@ import io.github.nccl4j.contract.LibncclRanks;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.GpuTest;
 import io.github.nccl4j.testing.RealLibnccl;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -36,12 +36,13 @@ class LibncclPluginTest {
                 .orElseGet(() -> abort("needs the plugin: run scripts/compile-test-kernels"));
         Map<String, String> environment =
                 Map.of("NCCL_TUNER_PLUGIN", plugin.toString(), "NCCL_MULTI_RANK_GPU_ENABLE", "1");
-        List<String> options = new ArrayList<>(List.of(ChildJvm.NATIVE_ACCESS));
+        List<String> options = new ArrayList<>(List.of(ChildProcess.NATIVE_ACCESS));
         if (System.getProperty("nccl4j.libnccl") != null) {
             options.add("-Dnccl4j.libnccl=" + System.getProperty("nccl4j.libnccl"));
         }
-        try (ChildJvm child = ChildJvm.start(environment, ChildJvm.command(options, TwoRanks.class.getName()))) {
-            ChildJvm.Outcome outcome = child.await();
+        try (ChildProcess child =
+                ChildProcess.start(environment, ChildProcess.command(options, TwoRanks.class.getName()))) {
+            ChildProcess.Outcome outcome = child.await();
             assertThat(outcome.output())
                     .contains("witness: started for 2 ranks", "rank 0 has 3.0 to 3.0", "rank 1 has 3.0 to 3.0")
                     // AllReduce is 4 in libnccl's ncclFunc_t.

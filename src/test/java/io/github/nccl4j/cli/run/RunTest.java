@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.nccl4j.cli.Main;
 import io.github.nccl4j.launch.PrintPlacement;
-import io.github.nccl4j.testing.ChildJvm;
-import io.github.nccl4j.testing.ChildJvm.Outcome;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.testing.process.ChildProcess;
+import io.github.nccl4j.testing.process.ChildProcess.Outcome;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,15 +27,16 @@ class RunTest {
     @Test
     void eachJobsRanksShareAFreshSecret() {
         List<String> command = run("-n 2 --no-tags");
-        command.addAll(ChildJvm.command(List.of(), PrintPlacement.class.getName()));
-        assertThat(PrintPlacement.checkOneJob(ChildJvm.run(Map.of(), command).output(), "nccl4j", 2))
+        command.addAll(ChildProcess.command(List.of(), PrintPlacement.class.getName()));
+        assertThat(PrintPlacement.checkOneJob(
+                        ChildProcess.run(Map.of(), command).output(), "nccl4j", 2))
                 .isNotEqualTo(PrintPlacement.checkOneJob(
-                        ChildJvm.run(Map.of(), command).output(), "nccl4j", 2));
+                        ChildProcess.run(Map.of(), command).output(), "nccl4j", 2));
     }
 
     @Test
     void aCommandOfTheToolRunsAsEachRankAndGetsItsOwnHelpOption() {
-        Outcome outcome = ChildJvm.run(Map.of(), run("-n2 bench --help"));
+        Outcome outcome = ChildProcess.run(Map.of(), run("-n2 bench --help"));
         assertThat(outcome.status()).isZero();
         assertThat(outcome.output()).contains("[0] Usage: nccl4j bench", "[1] Usage: nccl4j bench");
     }
@@ -44,7 +45,7 @@ class RunTest {
     void linesStayWholeAndInOrderOnTheirOwnStream() throws IOException {
         List<String> command = shell("exec \"$@\" 2>errors");
         command.addAll(job("-n 2", "seq 20000; echo oops >&2; printf unfinished"));
-        String output = ChildJvm.run(Map.of(), command).output();
+        String output = ChildProcess.run(Map.of(), command).output();
         for (String tag : List.of("[0] ", "[1] ")) {
             assertThat(output.lines().filter(line -> line.startsWith(tag)).toList())
                     .isEqualTo(Stream.concat(IntStream.rangeClosed(1, 20_000).boxed(), Stream.of("unfinished"))
@@ -58,15 +59,15 @@ class RunTest {
     void wordsAndVariablesReachTheRankUnchanged() {
         List<String> echo = run("-n 1 --no-tags -- printf %s|");
         echo.addAll(List.of("$(date) *", "", "--keep-going"));
-        assertThat(ChildJvm.run(Map.of(), echo).output()).isEqualTo("$(date) *||--keep-going|");
+        assertThat(ChildProcess.run(Map.of(), echo).output()).isEqualTo("$(date) *||--keep-going|");
         Map<String, String> odd = Map.of("a.b", "dotted", "BASH_FUNC_f%%", "() { :; }");
-        assertThat(ChildJvm.run(odd, run("-n 1 printenv a.b BASH_FUNC_f%%")).output())
+        assertThat(ChildProcess.run(odd, run("-n 1 printenv a.b BASH_FUNC_f%%")).output())
                 .isEqualTo("[0] dotted\n[0] () { :; }\n");
     }
 
     @Test
     void aFailureStopsEvenRanksAndDescendantsThatResist() throws IOException {
-        Outcome outcome = ChildJvm.run(Map.of(), job("-n 3", """
+        Outcome outcome = ChildProcess.run(Map.of(), job("-n 3", """
                 case $NCCL4J_RANK in
                   0) trap 'echo saved; exit 9' TERM; setsid sleep 600 & echo $$ $! >>pids; wait ;;
                   1) trap '' TERM; sleep 600 & echo $$ $! >>pids; wait ;;
@@ -81,7 +82,7 @@ class RunTest {
     @Test
     void keepGoingLetsTheOthersFinishAndReportsTheFirstFailure() throws IOException {
         String script = "[ $NCCL4J_RANK = 1 ] && kill -9 $$; until [ -e go ]; do sleep 0.05; done; echo done; exit 3";
-        try (ChildJvm job = ChildJvm.start(Map.of(), job("-n 2 --keep-going", script))) {
+        try (ChildProcess job = ChildProcess.start(Map.of(), job("-n 2 --keep-going", script))) {
             job.awaitOutput("rank 1 exited");
             Files.createFile(directory.resolve("go"));
             assertThat(job.await().status()).isEqualTo(137);
@@ -95,7 +96,7 @@ class RunTest {
     @ValueSource(ints = {15, 9})
     void noRankOutlivesASignalledLauncher(int signal) throws IOException {
         String script = "sleep 600 & echo $$ $! >>pids; echo up$NCCL4J_RANK; wait";
-        try (ChildJvm job = ChildJvm.start(Map.of(), job("-n 2", script))) {
+        try (ChildProcess job = ChildProcess.start(Map.of(), job("-n 2", script))) {
             job.awaitOutput("up0");
             job.awaitOutput("up1");
             assertThat(pids()).hasSize(4).allMatch(RunTest::isRunning);
@@ -113,12 +114,12 @@ class RunTest {
     void aJobEndsWhenItsReaderDoes() {
         List<String> command = shell("\"$@\" 2>/dev/null | head -n 1");
         command.addAll(run("-n 1 yes"));
-        assertThat(ChildJvm.run(Map.of(), command).output()).isEqualTo("[0] y\n");
+        assertThat(ChildProcess.run(Map.of(), command).output()).isEqualTo("[0] y\n");
     }
 
     @Test
     void aMissingProgramIsNamed() {
-        Outcome outcome = ChildJvm.run(Map.of(), run("-n 1 no-such-program"));
+        Outcome outcome = ChildProcess.run(Map.of(), run("-n 1 no-such-program"));
         assertThat(outcome.status()).isEqualTo(127);
         assertThat(outcome.output()).contains("no-such-program", "rank 0 exited with status 127");
     }
@@ -149,6 +150,6 @@ class RunTest {
     }
 
     private static List<String> run(String words) {
-        return ChildJvm.command(List.of(), Main.class.getName(), ("run " + words).split(" ", -1));
+        return ChildProcess.command(List.of(), Main.class.getName(), ("run " + words).split(" ", -1));
     }
 }

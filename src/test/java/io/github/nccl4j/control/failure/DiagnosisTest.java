@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.nccl4j.control.failure.RankStatus.State;
 import io.github.nccl4j.control.mesh.Mesh;
+import io.github.nccl4j.control.mesh.MeshRanks;
 import io.github.nccl4j.control.mesh.NetworkMesh;
-import io.github.nccl4j.control.mesh.Ranks;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.testing.Eventually;
 import java.time.Duration;
@@ -21,10 +21,10 @@ class DiagnosisTest {
     private static final Duration LIMIT = Duration.ofSeconds(5);
 
     @RegisterExtension
-    final Ranks ranks = new Ranks();
+    final MeshRanks ranks = new MeshRanks();
 
     private List<Mesh> join(int size) {
-        return ranks.join(Ranks.open(), size, Ranks.LONG);
+        return ranks.join(MeshRanks.open(), size, MeshRanks.LONG);
     }
 
     private static void call(Mesh mesh, String operation, long count, int root) {
@@ -83,9 +83,9 @@ class DiagnosisTest {
     @Test
     void aTimeoutThatAnotherLayerWordsGetsTheDiagnosisToo() {
         List<Mesh> meshes = join(3);
-        Ranks.pick(meshes, 0, 1).forEach(mesh -> call(mesh, "allGather", 8, 0));
+        MeshRanks.pick(meshes, 0, 1).forEach(mesh -> call(mesh, "allGather", 8, 0));
         meshes.get(0).member().latch(Failure.of(Reason.TIMEOUT, 1, "the edge did not drain"));
-        assertThat(Ranks.failure(meshes.get(1)))
+        assertThat(MeshRanks.failure(meshes.get(1)))
                 .hasMessageStartingWith(
                         "the edge did not drain. Of the whole job, rank 2 has not entered allGather #1");
     }
@@ -124,7 +124,9 @@ class DiagnosisTest {
         long start = System.nanoTime();
         meshes.forEach(mesh -> mesh.member().publish("ring", -1));
         Eventually.await(
-                "all to beat", Ranks.LONG, () -> meshes.stream().allMatch(mesh -> bytesSent(mesh) > before.get(mesh)));
+                "all to beat",
+                MeshRanks.LONG,
+                () -> meshes.stream().allMatch(mesh -> bytesSent(mesh) > before.get(mesh)));
         long most = meshes.stream()
                 .mapToLong(mesh -> bytesSent(mesh) - before.get(mesh))
                 .max()
@@ -135,7 +137,7 @@ class DiagnosisTest {
         // The rank does nothing while this thread holds its lock.
         ((NetworkMesh) meshes.get(77))
                 .loop()
-                .run(() -> Eventually.await("the others to answer", Ranks.LONG, () -> {
+                .run(() -> Eventually.await("the others to answer", MeshRanks.LONG, () -> {
                     Failure failure = meshes.get(0).member().timeout("allReduce", 1, 255, LIMIT);
                     return failure.ranks().equals(List.of(77))
                             && failure.message().contains("after entering allReduce #1");

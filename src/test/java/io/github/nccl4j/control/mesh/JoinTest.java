@@ -1,13 +1,13 @@
 package io.github.nccl4j.control.mesh;
 
-import static io.github.nccl4j.control.mesh.Ranks.LONG;
-import static io.github.nccl4j.control.mesh.Ranks.LOOPBACK;
-import static io.github.nccl4j.control.mesh.Ranks.assertWhole;
-import static io.github.nccl4j.control.mesh.Ranks.each;
-import static io.github.nccl4j.control.mesh.Ranks.failure;
-import static io.github.nccl4j.control.mesh.Ranks.fixed;
-import static io.github.nccl4j.control.mesh.Ranks.freePort;
-import static io.github.nccl4j.control.mesh.Ranks.result;
+import static io.github.nccl4j.control.mesh.MeshRanks.LONG;
+import static io.github.nccl4j.control.mesh.MeshRanks.LOOPBACK;
+import static io.github.nccl4j.control.mesh.MeshRanks.assertWhole;
+import static io.github.nccl4j.control.mesh.MeshRanks.each;
+import static io.github.nccl4j.control.mesh.MeshRanks.failure;
+import static io.github.nccl4j.control.mesh.MeshRanks.fixed;
+import static io.github.nccl4j.control.mesh.MeshRanks.freePort;
+import static io.github.nccl4j.control.mesh.MeshRanks.result;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -30,7 +30,7 @@ class JoinTest {
     private static final Duration SHORT = MeshContract.SHORT;
 
     @RegisterExtension
-    final Ranks ranks = new Ranks();
+    final MeshRanks ranks = new MeshRanks();
 
     private final int port = freePort();
     private final Rendezvous rendezvous = fixed(port, "secret");
@@ -86,9 +86,9 @@ class JoinTest {
 
     @Test
     void anIdThatNobodyUsesFreesItsPort() {
-        long threads = Ranks.threads();
+        long threads = MeshRanks.threads();
         Rendezvous unused = Rendezvous.open(LOOPBACK, Duration.ofMillis(50));
-        Eventually.await("the rendezvous to close", LONG, () -> Ranks.threads() <= threads);
+        Eventually.await("the rendezvous to close", LONG, () -> MeshRanks.threads() <= threads);
         assertThat(failure(ranks.arrive(unused, 0, 1, LONG))).hasMessageContaining("refused the connection");
     }
 
@@ -130,7 +130,7 @@ class JoinTest {
 
     @Test
     void aDuplicateRankIsNamedToBoth() {
-        Rendezvous opened = Ranks.open();
+        Rendezvous opened = MeshRanks.open();
         for (Future<Mesh> call : List.of(ranks.arrive(opened, 1, 3, LONG), ranks.arrive(opened, 1, 3, LONG))) {
             assertThat(failure(call)).hasMessageContaining("two callers joined as rank 1");
         }
@@ -156,11 +156,11 @@ class JoinTest {
 
     @Test
     void aRankThatLeavesWhileOthersWaitIsNamed() {
-        long threads = Ranks.threads();
+        long threads = MeshRanks.threads();
         Future<Mesh> waiting = ranks.arrive(rendezvous, 0, 3, LONG);
         Future<Mesh> leaving = ranks.arrive(rendezvous, 1, 3, LONG);
         // The rendezvous has a thread, and each rank has two once it has reached the rendezvous.
-        Eventually.await("both ranks to arrive", LONG, () -> Ranks.threads() >= threads + 5);
+        Eventually.await("both ranks to arrive", LONG, () -> MeshRanks.threads() >= threads + 5);
         leaving.cancel(true);
         assertThat(failure(waiting)).hasMessageContaining("rank 1 was lost while it waited");
     }

@@ -1,8 +1,8 @@
 package io.github.nccl4j.control.mesh;
 
-import static io.github.nccl4j.control.mesh.Ranks.LONG;
-import static io.github.nccl4j.control.mesh.Ranks.each;
-import static io.github.nccl4j.control.mesh.Ranks.pick;
+import static io.github.nccl4j.control.mesh.MeshRanks.LONG;
+import static io.github.nccl4j.control.mesh.MeshRanks.each;
+import static io.github.nccl4j.control.mesh.MeshRanks.pick;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
@@ -18,10 +18,10 @@ class LocalMeshTest extends MeshContract {
 
     @Test
     void gatheringSplittingAndShrinkingOpenNoSocket() {
-        Set<String> before = Ranks.sockets();
+        Set<String> before = MeshRanks.sockets();
         List<Mesh> halves = each(
                 create(4), mesh -> ranks.keep(mesh.split(mesh.rank() / 2, 0).orElseThrow()));
         shrink(pick(halves, 1), Set.of(0), LONG);
-        assertThat(Ranks.sockets()).isSubsetOf(before);
+        assertThat(MeshRanks.sockets()).isSubsetOf(before);
     }
 }

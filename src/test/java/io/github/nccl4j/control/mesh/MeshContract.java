@@ -1,13 +1,13 @@
 package io.github.nccl4j.control.mesh;
 
-import static io.github.nccl4j.control.mesh.Ranks.LONG;
-import static io.github.nccl4j.control.mesh.Ranks.assertWhole;
-import static io.github.nccl4j.control.mesh.Ranks.each;
-import static io.github.nccl4j.control.mesh.Ranks.failure;
-import static io.github.nccl4j.control.mesh.Ranks.pick;
-import static io.github.nccl4j.control.mesh.Ranks.result;
-import static io.github.nccl4j.control.mesh.Ranks.start;
-import static io.github.nccl4j.control.mesh.Ranks.startEach;
+import static io.github.nccl4j.control.mesh.MeshRanks.LONG;
+import static io.github.nccl4j.control.mesh.MeshRanks.assertWhole;
+import static io.github.nccl4j.control.mesh.MeshRanks.each;
+import static io.github.nccl4j.control.mesh.MeshRanks.failure;
+import static io.github.nccl4j.control.mesh.MeshRanks.pick;
+import static io.github.nccl4j.control.mesh.MeshRanks.result;
+import static io.github.nccl4j.control.mesh.MeshRanks.start;
+import static io.github.nccl4j.control.mesh.MeshRanks.startEach;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -44,7 +44,7 @@ abstract class MeshContract {
     static final Duration SHORT = Duration.ofSeconds(3);
 
     @RegisterExtension
-    final Ranks ranks = new Ranks();
+    final MeshRanks ranks = new MeshRanks();
 
     abstract List<Mesh> create(int size, Duration timeout);
 
@@ -315,21 +315,21 @@ abstract class MeshContract {
         List<Mesh> survivors = shrink(pick(meshes, 1, 3), Set.of(), LONG).stream()
                 .map(Mesh.Shrunk::mesh)
                 .toList();
-        Rendezvous invitation = Ranks.open();
+        Rendezvous invitation = MeshRanks.open();
         List<Future<Mesh>> newcomers =
                 List.of(ranks.arrive(invitation, 2, 4, LONG), ranks.arrive(invitation, 3, 4, LONG));
         List<Mesh> members = each(survivors, mesh -> ranks.keep(mesh.grow(mesh.rank() == 1 ? invitation : null, 4)));
         assertWhole(survivors);
         survivors.forEach(Mesh::close);
         meshes.forEach(Mesh::close);
-        assertWhole(Stream.concat(members.stream(), newcomers.stream().map(Ranks::result))
+        assertWhole(Stream.concat(members.stream(), newcomers.stream().map(MeshRanks::result))
                 .toList());
     }
 
     @Test
     void aNewcomerThatNeverComesIsNamedAndTheMeshStaysUsable() {
         List<Mesh> meshes = create(2, SHORT);
-        Rendezvous invitation = Ranks.open();
+        Rendezvous invitation = MeshRanks.open();
         for (Future<?> call : startEach(meshes, mesh -> mesh.grow(invitation, 3))) {
             assertThat(failure(call).ranks()).containsExactly(2);
         }

@@ -1,13 +1,13 @@
 package io.github.nccl4j.control.mesh;
 
-import static io.github.nccl4j.control.mesh.Ranks.LONG;
-import static io.github.nccl4j.control.mesh.Ranks.assertWhole;
-import static io.github.nccl4j.control.mesh.Ranks.failure;
-import static io.github.nccl4j.control.mesh.Ranks.fixed;
-import static io.github.nccl4j.control.mesh.Ranks.freePort;
-import static io.github.nccl4j.control.mesh.Ranks.pick;
-import static io.github.nccl4j.control.mesh.Ranks.start;
-import static io.github.nccl4j.control.mesh.Ranks.startEach;
+import static io.github.nccl4j.control.mesh.MeshRanks.LONG;
+import static io.github.nccl4j.control.mesh.MeshRanks.assertWhole;
+import static io.github.nccl4j.control.mesh.MeshRanks.failure;
+import static io.github.nccl4j.control.mesh.MeshRanks.fixed;
+import static io.github.nccl4j.control.mesh.MeshRanks.freePort;
+import static io.github.nccl4j.control.mesh.MeshRanks.pick;
+import static io.github.nccl4j.control.mesh.MeshRanks.start;
+import static io.github.nccl4j.control.mesh.MeshRanks.startEach;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -35,7 +35,7 @@ class NetworkMeshTest extends MeshContract {
 
     @Override
     List<Mesh> create(int size, Duration timeout) {
-        return ranks.join(Ranks.open(), size, timeout);
+        return ranks.join(MeshRanks.open(), size, timeout);
     }
 
     /** Closes the rank's sockets without a word, as the death of its process would. */
@@ -80,7 +80,7 @@ class NetworkMeshTest extends MeshContract {
     }
 
     private static List<MeshEndpoint> nodes(int size) {
-        return Stream.generate(() -> new MeshEndpoint(Ranks.LOOPBACK))
+        return Stream.generate(() -> new MeshEndpoint(MeshRanks.LOOPBACK))
                 .limit(size)
                 .toList();
     }
@@ -144,7 +144,7 @@ class NetworkMeshTest extends MeshContract {
                 LockSupport.parkNanos(random.nextInt(1 << random.nextInt(16, 25)));
                 crash(victim);
             }
-            List<Mesh.Shrunk> results = calls.stream().map(Ranks::result).toList();
+            List<Mesh.Shrunk> results = calls.stream().map(MeshRanks::result).toList();
             List<Integer> agreed = results.getFirst().oldRanks();
             assertThat(results).map(Mesh.Shrunk::oldRanks).containsOnly(agreed);
             assertThat(agreed).containsAll(survivors.stream().map(Mesh::rank).toList());
@@ -180,12 +180,12 @@ class NetworkMeshTest extends MeshContract {
     private record Cost(double threadsPerRank, double socketsPerRank, long mostBytesSent) {}
 
     private Cost costOf(int size) {
-        long threads = Ranks.threads();
-        Set<String> sockets = Ranks.sockets();
+        long threads = MeshRanks.threads();
+        Set<String> sockets = MeshRanks.sockets();
         List<Mesh> meshes = ranks.join(fixed(freePort(), "scale"), size, LONG);
         Cost cost = new Cost(
-                (Ranks.threads() - threads) / (double) size,
-                Ranks.sockets().stream()
+                (MeshRanks.threads() - threads) / (double) size,
+                MeshRanks.sockets().stream()
                                 .filter(socket -> !sockets.contains(socket))
                                 .count()
                         / (double) size,

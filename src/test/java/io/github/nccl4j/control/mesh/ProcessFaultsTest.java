@@ -1,19 +1,19 @@
 package io.github.nccl4j.control.mesh;
 
-import static io.github.nccl4j.control.mesh.Ranks.LONG;
-import static io.github.nccl4j.control.mesh.Ranks.assertWhole;
-import static io.github.nccl4j.control.mesh.Ranks.each;
-import static io.github.nccl4j.control.mesh.Ranks.failure;
-import static io.github.nccl4j.control.mesh.Ranks.fixed;
-import static io.github.nccl4j.control.mesh.Ranks.freePort;
-import static io.github.nccl4j.control.mesh.Ranks.result;
-import static io.github.nccl4j.control.mesh.Ranks.start;
-import static io.github.nccl4j.control.mesh.Ranks.startEach;
+import static io.github.nccl4j.control.mesh.MeshRanks.LONG;
+import static io.github.nccl4j.control.mesh.MeshRanks.assertWhole;
+import static io.github.nccl4j.control.mesh.MeshRanks.each;
+import static io.github.nccl4j.control.mesh.MeshRanks.failure;
+import static io.github.nccl4j.control.mesh.MeshRanks.fixed;
+import static io.github.nccl4j.control.mesh.MeshRanks.freePort;
+import static io.github.nccl4j.control.mesh.MeshRanks.result;
+import static io.github.nccl4j.control.mesh.MeshRanks.start;
+import static io.github.nccl4j.control.mesh.MeshRanks.startEach;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.nccl4j.control.failure.Failure;
-import io.github.nccl4j.testing.ChildJvm;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.testing.process.ChildProcess;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -32,7 +32,7 @@ class ProcessFaultsTest {
     private static final int SIZE = 4;
 
     @RegisterExtension
-    final Ranks ranks = new Ranks();
+    final MeshRanks ranks = new MeshRanks();
 
     private final int port = freePort();
 
@@ -58,11 +58,11 @@ class ProcessFaultsTest {
         }
     }
 
-    private ChildJvm child(int rank) {
-        return ChildJvm.start(Map.of(), Child.class, String.valueOf(port), String.valueOf(rank));
+    private ChildProcess child(int rank) {
+        return ChildProcess.start(Map.of(), Child.class, String.valueOf(port), String.valueOf(rank));
     }
 
-    private List<Mesh> joinWith(ChildJvm child, int childRank) {
+    private List<Mesh> joinWith(ChildProcess child, int childRank) {
         List<Mesh> others = each(
                 IntStream.range(0, SIZE)
                         .filter(rank -> rank != childRank)
@@ -73,15 +73,9 @@ class ProcessFaultsTest {
         return others;
     }
 
-    private static void order(ChildJvm child, char letter) throws IOException {
+    private static void order(ChildProcess child, char letter) throws IOException {
         child.process().getOutputStream().write(letter);
         child.process().getOutputStream().flush();
-    }
-
-    private static void signal(ChildJvm child, String name) {
-        List<String> command =
-                List.of("sh", "-c", "kill -" + name + " " + child.process().pid());
-        assertThat(ChildJvm.run(Map.of(), command).status()).isZero();
     }
 
     private List<Mesh> shrink(List<Mesh> survivors, Duration patience) {
@@ -94,7 +88,7 @@ class ProcessFaultsTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 2})
     void aKilledRankIsNamedToAllAndTheyCarryOnWithoutWaitingForIt(int victim) {
-        try (ChildJvm child = child(victim)) {
+        try (ChildProcess child = child(victim)) {
             List<Mesh> others = joinWith(child, victim);
             child.process().destroyForcibly();
             for (Mesh mesh : others) {
@@ -106,14 +100,14 @@ class ProcessFaultsTest {
 
     @Test
     void aStoppedRankCausesNothingButIsNamedByATimeout() throws IOException {
-        try (ChildJvm child = child(1)) {
+        try (ChildProcess child = child(1)) {
             List<Mesh> others = joinWith(child, 1);
-            signal(child, "STOP");
+            child.signal("STOP");
             List<Future<List<byte[]>>> gathers = startEach(others, mesh -> mesh.allGather(new byte[0]));
             Failure diagnosis = others.getLast().member().timeout("allReduce #1", 0, 2, LONG);
             assertThat(diagnosis.message()).contains("rank 1 does not answer");
             Eventually.pause(Duration.ofMillis(Long.getLong("nccl4j.test.pauseMillis", 1000)));
-            signal(child, "CONT");
+            child.signal("CONT");
             order(child, 'g');
             gathers.forEach(gather -> assertThat(result(gather)).hasSize(SIZE));
         }
@@ -121,16 +115,16 @@ class ProcessFaultsTest {
 
     @Test
     void aStoppedRankZeroThatWakesAfterAllOthersHaveEndedLearnsThatItWasLeftOut() throws IOException {
-        try (ChildJvm child = child(0)) {
+        try (ChildProcess child = child(0)) {
             List<Mesh> others = joinWith(child, 0);
-            signal(child, "STOP");
+            child.signal("STOP");
             shrink(others, MeshContract.SHORT).forEach(Mesh::close);
             each(others, mesh -> {
                 mesh.close();
                 return mesh;
             });
             order(child, 's');
-            signal(child, "CONT");
+            child.signal("CONT");
             assertThat(child.await().output()).contains("rank 0 was left out");
         }
     }
@@ -138,7 +132,7 @@ class ProcessFaultsTest {
     @ParameterizedTest
     @CsvSource({"x, 7", "r, 0"})
     void aProcessEndsWithItsMeshOpenAndIsMissed(char how, int status) throws IOException {
-        try (ChildJvm child = child(3)) {
+        try (ChildProcess child = child(3)) {
             List<Mesh> others = joinWith(child, 3);
             order(child, how);
             assertThat(child.await().status()).isEqualTo(status);
@@ -148,7 +142,7 @@ class ProcessFaultsTest {
 
     @Test
     void aProcessThatClosesAndEndsIsNoFailure() throws IOException {
-        try (ChildJvm child = child(0)) {
+        try (ChildProcess child = child(0)) {
             List<Mesh> others = joinWith(child, 0);
             order(child, 'c');
             assertThat(child.await().status()).isZero();

@@ -1,6 +1,11 @@
-package io.github.nccl4j.testing;
+package io.github.nccl4j.testing.process;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.nccl4j.testing.Eventually;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,21 +15,30 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
-/** A JVM with the tests' class path, whose two output streams go to one file. Closing it kills it. */
-public final class ChildJvm implements AutoCloseable {
+/** A program, usually a JVM with the tests' class path, whose two output streams go to one file. Closing it kills it. */
+public sealed class ChildProcess implements AutoCloseable permits RankProcess {
     public static final String NATIVE_ACCESS = "--enable-native-access=ALL-UNNAMED";
 
     private static final Duration LIMIT = Duration.ofMinutes(2);
 
     private final Process process;
     private final Path log;
+    private final PrintStream input;
 
     /** How a child ended. */
     public record Outcome(int status, String output) {}
 
-    private ChildJvm(Process process, Path log) {
-        this.process = process;
-        this.log = log;
+    ChildProcess(Map<String, String> environment, List<String> command) {
+        try {
+            log = Files.createTempFile("child-output", ".log");
+            ProcessBuilder builder =
+                    new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+            builder.environment().putAll(environment);
+            process = builder.start();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        input = new PrintStream(process.getOutputStream(), true, UTF_8);
     }
 
     /** Returns the command that runs a main class, or a source file, with these JVM options. */
@@ -38,24 +52,16 @@ public final class ChildJvm implements AutoCloseable {
         return command;
     }
 
-    public static ChildJvm start(Map<String, String> environment, Class<?> main, String... arguments) {
+    public static ChildProcess start(Map<String, String> environment, Class<?> main, String... arguments) {
         return start(environment, command(List.of(NATIVE_ACCESS), main.getName(), arguments));
     }
 
-    public static ChildJvm start(Map<String, String> environment, List<String> command) {
-        try {
-            Path log = Files.createTempFile("nccl4j-child", ".log");
-            ProcessBuilder builder =
-                    new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
-            builder.environment().putAll(environment);
-            return new ChildJvm(builder.start(), log);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+    public static ChildProcess start(Map<String, String> environment, List<String> command) {
+        return new ChildProcess(environment, command);
     }
 
     public static Outcome run(Map<String, String> environment, List<String> command) {
-        try (ChildJvm child = start(environment, command)) {
+        try (ChildProcess child = start(environment, command)) {
             return child.await();
         }
     }
@@ -64,13 +70,28 @@ public final class ChildJvm implements AutoCloseable {
         return process;
     }
 
+    /** Writes a line to the child's input. A child that has ended misses it. */
+    public void tell(String line) {
+        input.println(line);
+    }
+
+    /** Sends a signal such as {@code STOP} or {@code CONT}. */
+    public void signal(String name) {
+        Outcome outcome = run(Map.of(), List.of("sh", "-c", "kill -" + name + " " + process.pid()));
+        assertThat(outcome.status()).as(outcome.output()).isZero();
+    }
+
     /** Returns what the child has printed so far. */
     public String output() {
         try {
-            return Files.readString(log);
+            return new String(Files.readAllBytes(log), UTF_8);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    long outputBytes() {
+        return log.toFile().length();
     }
 
     /** Waits until the child has printed the text, and fails if it ends without. */

@@ -1,14 +1,16 @@
 package io.github.nccl4j.job;
 
-import static io.github.nccl4j.job.Puppet.agreed;
-import static io.github.nccl4j.job.Puppet.askAll;
-import static io.github.nccl4j.job.Puppet.replies;
+import static io.github.nccl4j.testing.process.RankProcess.agreed;
+import static io.github.nccl4j.testing.process.RankProcess.askAll;
+import static io.github.nccl4j.testing.process.RankProcess.replies;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.job.Fault.Kind;
-import io.github.nccl4j.job.Fault.Phase;
-import io.github.nccl4j.job.Puppet.Reply;
+import io.github.nccl4j.job.InjectedFault.Kind;
+import io.github.nccl4j.job.InjectedFault.Phase;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.testing.process.Hosts;
+import io.github.nccl4j.testing.process.RankProcess;
+import io.github.nccl4j.testing.process.RankProcess.Reply;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -22,7 +24,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Four processes that live through one fault after another. Only a killed one is replaced. */
-final class Troupe implements AutoCloseable {
+final class FaultCluster implements AutoCloseable {
     static final int SIZE = 4;
 
     private static final Duration TIMEOUT = Duration.ofSeconds(3);
@@ -35,26 +37,26 @@ final class Troupe implements AutoCloseable {
     /**
      * What came of a fault.
      *
-     * @param heardAfter how long the last survivor took to fail, or null if the fault came too late to fail any
+     * @param detectedAfter how long the last survivor took to fail, or null if the fault came too late to fail any
      * @param inPhase whether a call of the phase that it was aimed at failed
      */
-    record Outcome(Fault fault, @Nullable Duration heardAfter, boolean inPhase) {}
+    record Outcome(InjectedFault fault, @Nullable Duration detectedAfter, boolean inPhase) {}
 
     private final String transports;
     private final @Nullable Hosts hosts;
     private final int ranksPerHost;
     private final Path scratch;
-    private final List<Puppet> puppets = new ArrayList<>();
+    private final List<RankProcess> ranks = new ArrayList<>();
 
     /** How long each phase takes here, and how long a fault takes to bring about, so that it can be aimed. */
     private final Map<Phase, Long> phaseNanos = new EnumMap<>(Map.of(Phase.TRANSFER, 50_000_000L));
 
-    private final Map<Kind, Long> strikeNanos = new EnumMap<>(Kind.class);
+    private final Map<Kind, Long> injectNanos = new EnumMap<>(Kind.class);
 
     /** That of the latest start. */
     private String id = "";
 
-    Troupe(String transports, @Nullable Hosts hosts, int ranksPerHost, Path scratch) {
+    FaultCluster(String transports, @Nullable Hosts hosts, int ranksPerHost, Path scratch) {
         this.transports = transports;
         this.hosts = hosts;
         this.ranksPerHost = ranksPerHost;
@@ -62,70 +64,70 @@ final class Troupe implements AutoCloseable {
     }
 
     /** Starts the processes, and returns their plan. */
-    String assemble() {
-        IntStream.range(0, SIZE).forEach(rank -> puppets.add(recruit(rank)));
-        agreed(replies(puppets));
-        rehearse();
-        return rehearse();
+    String start() {
+        IntStream.range(0, SIZE).forEach(rank -> ranks.add(startRank(rank)));
+        agreed(replies(ranks));
+        runWithoutFault();
+        return runWithoutFault();
     }
 
     /** Its first reply says that it is ready. */
-    private Puppet recruit(int rank) {
+    private RankProcess startRank(int rank) {
         Map<String, String> environment = new HashMap<>(Map.of("NCCL4J_TRANSPORT", transports));
         environment.put("NCCL4J_NETWORK", "socket");
         environment.put("NCCL_SOCKET_IFNAME", hosts == null ? "lo" : "eth0");
-        Puppet puppet = new Puppet(
+        RankProcess process = new RankProcess(
                 hosts == null ? List.of() : hosts.enter(rank / ranksPerHost),
                 environment,
                 "-Djava.io.tmpdir=" + scratch);
-        puppet.tell("warm");
-        return puppet;
+        process.tell("warm");
+        return process;
     }
 
     /** Runs a job without a fault, times its phases, and returns its plan. */
-    private String rehearse() {
+    private String runWithoutFault() {
         tellToStart("", PATIENT);
         long start = System.nanoTime();
-        String plan = agreed(replies(puppets));
+        String plan = agreed(replies(ranks));
         long started = System.nanoTime();
-        agreed(askAll(puppets, "finish"));
+        agreed(askAll(ranks, "finish"));
         phaseNanos.put(Phase.START, started - start);
         phaseNanos.put(Phase.CLOSE, System.nanoTime() - started);
         return plan;
     }
 
     private void tellToStart(String prefix, Duration timeout) {
-        id = puppets.getFirst().ask("id").value();
+        id = ranks.getFirst().ask("id").value();
         for (int rank = 0; rank < SIZE; rank++) {
-            puppets.get(rank).tell(prefix + "init " + id + " " + rank + " " + SIZE + " " + timeout.toMillis());
+            ranks.get(rank).tell(prefix + "init " + id + " " + rank + " " + SIZE + " " + timeout.toMillis());
         }
     }
 
-    Outcome suffer(Fault fault) {
-        Outcome outcome = new Round(fault).play();
-        rehearse();
-        assertThat(agreed(askAll(puppets, "leftovers"))).isEqualTo("[]");
-        assertThat(puppets).flatMap(Puppet::otherOutput).isEmpty();
+    Outcome inject(InjectedFault fault) {
+        Outcome outcome = new Round(fault).run();
+        runWithoutFault();
+        assertThat(agreed(askAll(ranks, "leftovers"))).isEqualTo("[]");
+        assertThat(ranks).flatMap(RankProcess::otherOutput).isEmpty();
         return outcome;
     }
 
     @Override
     public void close() {
-        puppets.forEach(Puppet::close);
+        ranks.forEach(RankProcess::close);
     }
 
     /** One job, and its fault. */
     private final class Round {
-        private final Fault fault;
+        private final InjectedFault fault;
         private final List<Integer> lost;
         private final List<Integer> kept;
-        private final List<Puppet> victims;
-        private final List<Puppet> survivors;
+        private final List<RankProcess> victims;
+        private final List<RankProcess> survivors;
 
         /** A rank that is killed before it has come is missed only at the timeout. Any later kill needs none. */
-        private final boolean heardAtOnce;
+        private final boolean detectedAtOnce;
 
-        Round(Fault fault) {
+        Round(InjectedFault fault) {
             // Of two halves the one with rank 0 carries on, whichever was cut off.
             this.lost = ranksPerHost == SIZE / 2 ? List.of(2, 3) : List.of(fault.rank());
             this.kept = IntStream.range(0, SIZE)
@@ -133,25 +135,25 @@ final class Troupe implements AutoCloseable {
                     .boxed()
                     .toList();
             this.fault = fault;
-            this.victims = lost.stream().map(puppets::get).toList();
-            this.survivors = kept.stream().map(puppets::get).toList();
-            this.heardAtOnce = fault.kind() == Kind.KILL && fault.phase() != Phase.START;
+            this.victims = lost.stream().map(ranks::get).toList();
+            this.survivors = kept.stream().map(ranks::get).toList();
+            this.detectedAtOnce = fault.kind() == Kind.KILL && fault.phase() != Phase.START;
         }
 
-        Outcome play() {
-            long struck = beginAndStrike();
+        Outcome run() {
+            long injected = beginAndInject();
             List<Reply> first = replies(survivors);
             List<Reply> last = fault.phase() == Phase.START ? workIfStarted(first) : first;
             List<Reply> failures = last.stream().filter(reply -> !reply.isOk()).toList();
             assertThat(failures)
                     .filteredOn(failure -> !foundItsLinkDown(failure, kept))
                     .allMatch(this::blamesAVictim, "names some of " + lost + " and no other");
-            Duration heardAfter = failures.stream()
-                    .map(reply -> Duration.ofNanos(reply.nanoTime() - struck))
+            Duration detectedAfter = failures.stream()
+                    .map(reply -> Duration.ofNanos(reply.nanoTime() - injected))
                     .max(Duration::compareTo)
                     .orElse(null);
-            if (heardAfter != null) {
-                assertThat(heardAfter).as("%s", failures).isLessThan(heardAtOnce ? KILL_LIMIT : DEADLINE);
+            if (detectedAfter != null) {
+                assertThat(detectedAfter).as("%s", failures).isLessThan(detectedAtOnce ? KILL_LIMIT : DEADLINE);
             }
             boolean inPhase = !first.stream().allMatch(Reply::isOk);
             if (fault.phase() == Phase.TRANSFER || (fault.phase() == Phase.START && !inPhase)) {
@@ -167,24 +169,24 @@ final class Troupe implements AutoCloseable {
                 if (failures.stream().anyMatch(reply -> foundItsLinkDown(reply, kept))
                         || theirs.stream().anyMatch(reply -> foundItsLinkDown(reply, lost))) {
                     // An id that no rank has reached listens for an hour. If one had, this just fails.
-                    puppets.getFirst().ask("init " + id + " 0 1 " + TIMEOUT.toMillis());
+                    ranks.getFirst().ask("init " + id + " 0 1 " + TIMEOUT.toMillis());
                 }
             }
-            agreed(askAll(puppets, "close"));
-            return new Outcome(fault, heardAfter, inPhase);
+            agreed(askAll(ranks, "close"));
+            return new Outcome(fault, detectedAfter, inPhase);
         }
 
         /** Returns the time of the fault. */
-        private long beginAndStrike() {
-            Duration timeout = heardAtOnce ? PATIENT : TIMEOUT;
-            String headStart = "after " + strikeNanos.getOrDefault(fault.kind(), 0L) / 1_000_000 + " ";
+        private long beginAndInject() {
+            Duration timeout = detectedAtOnce ? PATIENT : TIMEOUT;
+            String headStart = "after " + injectNanos.getOrDefault(fault.kind(), 0L) / 1_000_000 + " ";
             if (fault.phase() == Phase.START) {
                 tellToStart(headStart, timeout);
             } else {
                 tellToStart("", timeout);
-                agreed(replies(puppets));
-                puppets.forEach(
-                        puppet -> puppet.tell(fault.phase() == Phase.CLOSE ? headStart + "finish" : Puppet.WORK));
+                agreed(replies(ranks));
+                ranks.forEach(process ->
+                        process.tell(fault.phase() == Phase.CLOSE ? headStart + "finish" : RankProcess.WORK));
             }
             Eventually.pause(Duration.ofNanos((long) (fault.moment() * phaseNanos.get(fault.phase()))));
             long start = System.nanoTime();
@@ -194,7 +196,7 @@ final class Troupe implements AutoCloseable {
                 case DROP -> network().drop(fault.rank() / ranksPerHost);
                 case UNPLUG -> network().unplug(fault.rank() / ranksPerHost);
             }
-            strikeNanos.merge(fault.kind(), System.nanoTime() - start, Math::min);
+            injectNanos.merge(fault.kind(), System.nanoTime() - start, Math::min);
             return start;
         }
 
@@ -205,7 +207,7 @@ final class Troupe implements AutoCloseable {
         private List<Reply> workIfStarted(List<Reply> starts) {
             IntStream.range(0, starts.size())
                     .filter(i -> starts.get(i).isOk())
-                    .forEach(i -> survivors.get(i).tell(Puppet.WORK));
+                    .forEach(i -> survivors.get(i).tell(RankProcess.WORK));
             return IntStream.range(0, starts.size())
                     .mapToObj(i -> starts.get(i).isOk() ? survivors.get(i).reply() : starts.get(i))
                     .toList();
@@ -259,18 +261,18 @@ final class Troupe implements AutoCloseable {
             String id = survivors.getLast().ask("invite").value();
             survivors.forEach(survivor -> survivor.tell("grow " + SIZE + " " + PATIENT.toMillis()));
             for (int i = 0; i < lost.size(); i++) {
-                puppets.get(lost.get(i))
+                ranks.get(lost.get(i))
                         .tell("join " + id + " " + (kept.size() + i) + " " + SIZE + " " + PATIENT.toMillis());
             }
-            agreed(replies(puppets));
-            agreed(askAll(puppets, "run 3"));
+            agreed(replies(ranks));
+            agreed(askAll(ranks, "run 3"));
         }
 
         private void revive() {
             switch (fault.kind()) {
                 case KILL -> {
-                    puppets.set(fault.rank(), recruit(fault.rank())).close();
-                    puppets.get(fault.rank()).reply().value();
+                    ranks.set(fault.rank(), startRank(fault.rank())).close();
+                    ranks.get(fault.rank()).reply().value();
                 }
                 case STOP -> victims.getFirst().signal("CONT");
                 case DROP, UNPLUG -> network().mend(fault.rank() / ranksPerHost);

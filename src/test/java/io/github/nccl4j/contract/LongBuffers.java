@@ -9,8 +9,8 @@ import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.testing.Elements;
 
 /** Small buffers of INT64. */
-final class Longs {
-    private Longs() {}
+final class LongBuffers {
+    private LongBuffers() {}
 
     static Buffer of(Communicator comm, long... values) {
         Buffer buffer = comm.allocate(DataType.INT64, values.length);

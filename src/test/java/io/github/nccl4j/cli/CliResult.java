@@ -7,15 +7,15 @@ import java.io.PrintStream;
 import java.util.List;
 
 /** What a command line did, run in this JVM. */
-record Run(int status, String out, String err) {
-    static Run of(String line) {
+record CliResult(int status, String out, String err) {
+    static CliResult of(String line) {
         ByteArrayOutputStream out = new ByteArrayOutputStream();
         ByteArrayOutputStream err = new ByteArrayOutputStream();
         int status = Main.run(
                 line.isEmpty() ? List.of() : List.of(line.split(" ")),
                 new PrintStream(out, true, UTF_8),
                 new PrintStream(err, true, UTF_8));
-        return new Run(status, out.toString(UTF_8), err.toString(UTF_8));
+        return new CliResult(status, out.toString(UTF_8), err.toString(UTF_8));
     }
 
     /** Returns the cells of the benchmark's table. */

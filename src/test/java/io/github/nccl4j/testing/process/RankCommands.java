@@ -1,4 +1,4 @@
-package io.github.nccl4j.job;
+package io.github.nccl4j.testing.process;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -28,10 +28,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /**
- * The process behind a {@link Puppet}: one rank on host memory at a time, which does what each line of its input says.
+ * The process behind a {@link RankProcess}: one rank on host memory at a time, which does what each line of its input says.
  * It checks every result, and uses only the public API. Times are in milliseconds.
  */
-final class PuppetRank {
+final class RankCommands {
     static final String REPLY = "reply\t";
 
     private static final int[] COUNTS = {1, 100, 5_000, 70_000};
@@ -42,7 +42,7 @@ final class PuppetRank {
     private long lastRightCall;
 
     public static void main(String[] arguments) throws IOException {
-        PuppetRank rank = new PuppetRank();
+        RankCommands rank = new RankCommands();
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line; (line = in.readLine()) != null; ) {
             String outcome = rank.outcome(line.split(" ", -1));
@@ -52,7 +52,7 @@ final class PuppetRank {
 
     private String outcome(String[] words) {
         try {
-            return "OK\t\t" + obey(words);
+            return "OK\t\t" + execute(words);
         } catch (CommunicationException e) {
             String ranks = e.ranks().stream().map(String::valueOf).collect(Collectors.joining(","));
             return e.reason() + "\t" + ranks + "\t" + e.getMessage();
@@ -61,11 +61,11 @@ final class PuppetRank {
         }
     }
 
-    private Object obey(String[] words) {
+    private Object execute(String[] words) {
         return switch (words[0]) {
             case "after" -> {
                 Eventually.pause(Duration.ofMillis(number(words[1])));
-                yield obey(Arrays.copyOfRange(words, 2, words.length));
+                yield execute(Arrays.copyOfRange(words, 2, words.length));
             }
             case "warm" -> warm();
             case "environment" ->

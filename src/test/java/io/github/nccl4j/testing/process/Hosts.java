@@ -1,9 +1,8 @@
-package io.github.nccl4j.job;
+package io.github.nccl4j.testing.process;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.github.nccl4j.testing.ChildJvm;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +11,7 @@ import java.util.Map;
  * Network namespaces on a bridge in one more, with no route out. Each has the interfaces {@code eth0} and {@code data0},
  * on networks that are set aside for documentation. They have no names, so they end with this process at the latest.
  */
-final class Hosts implements AutoCloseable {
+public final class Hosts implements AutoCloseable {
     private static final Map<String, String> TOOLS = Map.of("PATH", System.getenv("PATH") + ":/usr/sbin:/sbin");
     private static final List<String> INTERFACES = List.of("eth0", "data0");
     private static final String FILTER =
@@ -20,14 +19,14 @@ final class Hosts implements AutoCloseable {
                     + " add chain inet cut out { type filter hook output priority 0; }; %s'";
 
     private final boolean ipv6;
-    private final List<ChildJvm> holders = new ArrayList<>();
-    private final ChildJvm hub;
+    private final List<ChildProcess> holders = new ArrayList<>();
+    private final ChildProcess hub;
 
     /** Skips the test where namespaces cannot be made. */
-    Hosts(int count, boolean ipv6) {
+    public Hosts(int count, boolean ipv6) {
         String probe = "ip link add name hub type bridge && ip link add name one type veth peer name two && "
                 + (ipv6 ? "ip address add 2001:db8::1/64 dev one && " : "") + FILTER.formatted("");
-        ChildJvm.Outcome able = ChildJvm.run(TOOLS, List.of("sh", "-c", "unshare --net sh -c \"$0\"", probe));
+        ChildProcess.Outcome able = ChildProcess.run(TOOLS, List.of("sh", "-c", "unshare --net sh -c \"$0\"", probe));
         assumeTrue(able.status() == 0, "needs root, network namespaces, iproute2 and nftables: " + able.output());
         this.ipv6 = ipv6;
         this.hub = hold();
@@ -41,8 +40,8 @@ final class Hosts implements AutoCloseable {
         }
     }
 
-    private static ChildJvm hold() {
-        ChildJvm holder = ChildJvm.start(TOOLS, List.of("unshare", "--net", "sh", "-c", "echo made; exec cat"));
+    private static ChildProcess hold() {
+        ChildProcess holder = ChildProcess.start(TOOLS, List.of("unshare", "--net", "sh", "-c", "echo made; exec cat"));
         holder.awaitOutput("made");
         return holder;
     }
@@ -61,48 +60,48 @@ final class Hosts implements AutoCloseable {
                         .formatted(address(host, name) + (ipv6 ? "/64 nodad" : "/24"), name));
     }
 
-    String address(int host, String name) {
+    public String address(int host, String name) {
         boolean first = name.equals(INTERFACES.getFirst());
         return (ipv6 ? first ? "2001:db8:1::" : "2001:db8:2::" : first ? "192.0.2." : "198.51.100.") + (host + 1);
     }
 
     /** Returns the start of a command that runs on the host. */
-    List<String> enter(int host) {
+    public List<String> enter(int host) {
         return enter(holders.get(host));
     }
 
-    private static List<String> enter(ChildJvm holder) {
+    private static List<String> enter(ChildProcess holder) {
         return List.of("nsenter", "--net=/proc/" + holder.process().pid() + "/ns/net");
     }
 
-    String run(int host, String script) {
+    public String run(int host, String script) {
         return run(holders.get(host), script);
     }
 
-    private static String run(ChildJvm holder, String script) {
+    private static String run(ChildProcess holder, String script) {
         List<String> command = new ArrayList<>(enter(holder));
         command.addAll(List.of("sh", "-ec", script));
-        ChildJvm.Outcome outcome = ChildJvm.run(TOOLS, command);
+        ChildProcess.Outcome outcome = ChildProcess.run(TOOLS, command);
         assertThat(outcome.status()).as("%s: %s", script, outcome.output()).isZero();
         return outcome.output();
     }
 
     /** Drops every packet between the host and the others. */
-    void drop(int host) {
+    public void drop(int host) {
         run(host, FILTER.formatted("add rule inet cut in iif != lo drop; add rule inet cut out oif != lo drop"));
     }
 
     /** Resets the connections that bring the host data. Control messages are too short to match. */
-    void resetDataConnections(int host) {
+    public void resetDataConnections(int host) {
         run(host, FILTER.formatted("add rule inet cut in meta l4proto tcp meta length > 1400 reject with tcp reset"));
     }
 
     /** Takes the host's links down at the bridge. */
-    void unplug(int host) {
+    public void unplug(int host) {
         setLinks(host, "down");
     }
 
-    void mend(int host) {
+    public void mend(int host) {
         run(host, "nft flush ruleset");
         setLinks(host, "up");
     }
@@ -113,7 +112,7 @@ final class Hosts implements AutoCloseable {
 
     @Override
     public void close() {
-        holders.forEach(ChildJvm::close);
+        holders.forEach(ChildProcess::close);
         hub.close();
     }
 }

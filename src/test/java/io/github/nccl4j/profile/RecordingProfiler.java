@@ -13,7 +13,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** A profiler that keeps all it hears of one communicator. */
-class Listener implements Profiler {
+class RecordingProfiler implements Profiler {
     private final Map<Integer, Heard> ranks = new ConcurrentHashMap<>();
 
     /** Read it once it is closed. */

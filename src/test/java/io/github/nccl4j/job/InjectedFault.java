@@ -3,10 +3,10 @@ package io.github.nccl4j.job;
 /**
  * One thing to do to a job.
  *
- * @param moment from 0 to 1, how far into the phase it strikes
+ * @param moment from 0 to 1, how far into the phase it happens
  * @param named whether the survivors name the lost ranks when they shrink
  */
-record Fault(Kind kind, Phase phase, int rank, double moment, boolean named) {
+record InjectedFault(Kind kind, Phase phase, int rank, double moment, boolean named) {
     enum Kind {
         KILL,
         STOP,

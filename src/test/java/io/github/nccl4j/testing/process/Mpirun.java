@@ -1,4 +1,4 @@
-package io.github.nccl4j.testing;
+package io.github.nccl4j.testing.process;
 
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -26,13 +26,13 @@ public enum Mpirun {
     }
 
     /** Runs a main class as each rank, and returns the launcher's status and all ranks' output. */
-    public ChildJvm.Outcome run(int ranks, Class<?> main, String... arguments) {
-        try (ChildJvm job = start(ranks, main, arguments)) {
+    public ChildProcess.Outcome run(int ranks, Class<?> main, String... arguments) {
+        try (ChildProcess job = start(ranks, main, arguments)) {
             return job.await();
         }
     }
 
-    public ChildJvm start(int ranks, Class<?> main, String... arguments) {
+    public ChildProcess start(int ranks, Class<?> main, String... arguments) {
         String variable = "NCCL4J_TEST_" + name();
         String named = System.getenv(variable);
         assumeTrue(
@@ -41,7 +41,7 @@ public enum Mpirun {
         List<String> command = new ArrayList<>(List.of(named == null ? usualPath : named));
         command.addAll(options);
         command.addAll(List.of("-n", String.valueOf(ranks)));
-        command.addAll(ChildJvm.command(List.of(ChildJvm.NATIVE_ACCESS), main.getName(), arguments));
-        return ChildJvm.start(OPEN_MPI_ON_LOOPBACK, command);
+        command.addAll(ChildProcess.command(List.of(ChildProcess.NATIVE_ACCESS), main.getName(), arguments));
+        return ChildProcess.start(OPEN_MPI_ON_LOOPBACK, command);
     }
 }

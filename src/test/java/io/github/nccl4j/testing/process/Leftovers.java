@@ -1,4 +1,4 @@
-package io.github.nccl4j.job;
+package io.github.nccl4j.testing.process;
 
 import io.github.nccl4j.model.MemoryTracker;
 import io.github.nccl4j.testing.Eventually;
@@ -13,15 +13,15 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** What this process holds beyond what it held earlier: threads, descriptors, shared mappings, files and memory. */
-record Leftovers(Set<String> earlier) {
+public record Leftovers(Set<String> earlier) {
     private static final int MOST_LOOKS = 1000;
 
-    static Leftovers fromNow() {
+    public static Leftovers fromNow() {
         return new Leftovers(Set.copyOf(held()));
     }
 
     /** Returns what is left once threads have had time to end. */
-    List<String> await() {
+    public List<String> await() {
         for (int look = 0; look < MOST_LOOKS && !find().isEmpty(); look++) {
             Eventually.pause(Duration.ofMillis(20));
         }
@@ -50,12 +50,12 @@ record Leftovers(Set<String> earlier) {
         return held;
     }
 
-    static List<Path> descriptors(String process) {
+    public static List<Path> descriptors(String process) {
         return children(Path.of("/proc", process, "fd"));
     }
 
     /** Returns "" for a descriptor that has been closed since it was listed. */
-    static String target(Path descriptor) {
+    public static String target(Path descriptor) {
         try {
             return Files.readSymbolicLink(descriptor).toString();
         } catch (IOException closed) {
@@ -64,7 +64,7 @@ record Leftovers(Set<String> earlier) {
     }
 
     /** Returns the lines of the process's memory map that are writable and shared. */
-    static List<String> sharedMappings(String process) {
+    public static List<String> sharedMappings(String process) {
         try {
             return Files.readAllLines(Path.of("/proc", process, "maps")).stream()
                     .filter(line -> line.contains(" rw-s "))
@@ -74,7 +74,7 @@ record Leftovers(Set<String> earlier) {
         }
     }
 
-    static List<Path> children(Path directory) {
+    public static List<Path> children(Path directory) {
         try (Stream<Path> all = Files.list(directory)) {
             return all.toList();
         } catch (IOException e) {

@@ -32,7 +32,7 @@ import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** Runs ranks as threads. After each test it closes their meshes and checks that no thread or socket is left. */
-public final class Ranks implements BeforeEachCallback, AfterEachCallback {
+public final class MeshRanks implements BeforeEachCallback, AfterEachCallback {
     public static final Duration LONG = Duration.ofSeconds(90);
     static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
@@ -63,7 +63,7 @@ public final class Ranks implements BeforeEachCallback, AfterEachCallback {
     static Set<String> sockets() {
         try (Stream<Path> descriptors = Files.list(Path.of("/proc/self/fd"))) {
             return descriptors
-                    .map(Ranks::target)
+                    .map(MeshRanks::target)
                     .filter(name -> name.startsWith("socket:"))
                     .collect(Collectors.toSet());
         } catch (IOException e) {
@@ -125,7 +125,7 @@ public final class Ranks implements BeforeEachCallback, AfterEachCallback {
     }
 
     static <A, T> List<T> each(List<A> inputs, Function<A, T> task) {
-        return startEach(inputs, task).stream().map(Ranks::result).toList();
+        return startEach(inputs, task).stream().map(MeshRanks::result).toList();
     }
 
     static <T> T result(Future<T> future) {
