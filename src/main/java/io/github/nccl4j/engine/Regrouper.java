@@ -21,4 +21,12 @@ public interface Regrouper {
     byte[] idForGrow();
 
     RankContext grow(int size, Config config);
+
+    /**
+     * Makes the regrouping in progress, and every later one, throw a {@code CommunicationException} with {@code ABORTED}.
+     * It fails no communicator if none is in progress. Any thread may call, without the lock, and it never blocks.
+     *
+     * @param why goes on from "rank 2 ", as in "aborted the communicator"
+     */
+    default void cancel(String why) {}
 }

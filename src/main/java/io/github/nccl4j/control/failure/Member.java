@@ -292,6 +292,13 @@ public final class Member implements RankHealth, FailureLatch {
         checkLatch();
     }
 
+    /** Returns the failure as far as it is known. */
+    public @Nullable Failure peekFailure() {
+        pollEngine();
+        Job.Latched latched = job.latched();
+        return latched == null ? null : latched.failure();
+    }
+
     @Override
     public boolean failedLongerThan(long nanos) {
         Job.Latched latched = job.latched();
