@@ -2,6 +2,7 @@ package io.github.nccl4j.text;
 
 import java.util.HexFormat;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** A JSON object under construction. Its text is ASCII. */
@@ -30,8 +31,11 @@ public final class Json {
     }
 
     /** Adds an array with one element to a line. */
-    public Json put(String name, List<Json> values) {
-        member(name).append(values.stream().map(value -> "\n  " + value).collect(Collectors.joining(",", "[", "\n]")));
+    public <T> Json put(String name, List<T> values, Function<T, Json> toJson) {
+        member(name)
+                .append(values.stream()
+                        .map(value -> "\n  " + toJson.apply(value))
+                        .collect(Collectors.joining(",", "[", "\n]")));
         return this;
     }
 

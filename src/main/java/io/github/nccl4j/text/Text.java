@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
-/** Numbers as messages show them, the same in every locale. */
+/** Numbers and names as messages show them, the same in every locale. */
 public final class Text {
     private Text() {}
 
@@ -28,5 +28,15 @@ public final class Text {
         return ranks.stream()
                 .map(String::valueOf)
                 .collect(Collectors.joining(", ", ranks.size() == 1 ? "rank " : "ranks ", ""));
+    }
+
+    /** Returns {@code 1 rank} or {@code 3 ranks}. */
+    public static String count(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
+    /** Returns what options and files call a constant: its name in lower case. */
+    public static String name(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT);
     }
 }

@@ -42,7 +42,7 @@ final class Cells {
                 .findFirst()
                 .orElseThrow(() -> refusal(
                         column,
-                        "write one of " + choices.stream().map(TableFile::name).toList()));
+                        "write one of " + choices.stream().map(Text::name).toList()));
     }
 
     /** Returns 0 for an empty cell. */

@@ -15,7 +15,7 @@ public final class Choices {
     public static String describe(Choice choice) {
         List<String> parts = new ArrayList<>();
         if (choice.channels() > 0) {
-            parts.add(choice.channels() + (choice.channels() == 1 ? " channel" : " channels"));
+            parts.add(Text.count(choice.channels(), "channel"));
         }
         if (choice.threads() > 0) {
             parts.add(choice.threads() + " threads");
@@ -29,8 +29,7 @@ public final class Choices {
     /** Returns the bound that the choice breaks, if any. */
     public static Optional<String> problem(Choice choice, Tuner.Rank rank) {
         if (choice.channels() > rank.maxChannels()) {
-            return Optional.of("this communicator has only " + rank.maxChannels()
-                    + (rank.maxChannels() == 1 ? " channel" : " channels"));
+            return Optional.of("this communicator has only " + Text.count(rank.maxChannels(), "channel"));
         }
         if (choice.threads() > rank.maxThreads()) {
             return Optional.of(

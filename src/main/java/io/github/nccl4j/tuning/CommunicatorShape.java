@@ -2,6 +2,7 @@ package io.github.nccl4j.tuning;
 
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.spi.Tuner;
+import io.github.nccl4j.text.Text;
 import java.util.Locale;
 import java.util.stream.Collectors;
 
@@ -32,7 +33,7 @@ public record CommunicatorShape(MemoryKind memory, int ranks, String transport, 
 
     @Override
     public String toString() {
-        return "memory " + TableFile.name(memory) + ", ranks " + ranks + ", transport " + transport + ", max_channels "
+        return "memory " + Text.name(memory) + ", ranks " + ranks + ", transport " + transport + ", max_channels "
                 + maxChannels;
     }
 }

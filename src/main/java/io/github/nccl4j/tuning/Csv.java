@@ -7,7 +7,7 @@ import java.util.stream.Collectors;
 /** Cuts text into rows and cells by RFC 4180's quoting, with any separator and any line ends, and joins cells again. */
 final class Csv {
     /** Cells have no space around them. {@code line} is where the row starts, from 1. */
-    record Row(int line, List<String> cells) {
+    record CsvRow(int line, List<String> cells) {
         long filled() {
             return cells.stream().filter(cell -> !cell.isEmpty()).count();
         }
@@ -16,9 +16,9 @@ final class Csv {
     private Csv() {}
 
     /** Throws an {@link IllegalArgumentException} that names the line if a quote is never closed. */
-    static List<Row> split(String text, char separator) {
+    static List<CsvRow> split(String text, char separator) {
         String all = text.replace("\uFEFF", "").replaceAll("\r\n?", "\n").replaceAll("[\u00A0\u202F]", " ") + "\n";
-        List<Row> rows = new ArrayList<>();
+        List<CsvRow> rows = new ArrayList<>();
         List<String> cells = new ArrayList<>();
         StringBuilder cell = new StringBuilder();
         int line = 1;
@@ -37,7 +37,7 @@ final class Csv {
                 cells.add(cell.toString().strip());
                 cell.setLength(0);
                 if (c == '\n') {
-                    rows.add(new Row(first, List.copyOf(cells)));
+                    rows.add(new CsvRow(first, List.copyOf(cells)));
                     cells.clear();
                     first = line;
                 }

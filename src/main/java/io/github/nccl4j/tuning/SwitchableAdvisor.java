@@ -5,8 +5,8 @@ import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.spi.Tuner.Collective;
 
 /**
- * An advisor that can be turned to another between calls, so that candidates are compared on one communicator. The engine
- * does not cache its answers. Turn all ranks' dials at the same place in their calls.
+ * An advisor that can be switched to another between calls, so that candidates are compared on one communicator. The engine
+ * does not cache its answers. Switch on all ranks at the same place in their calls.
  */
 public final class SwitchableAdvisor implements Tuner.Advisor {
     public static final Tuner.Advisor DEFAULT = always(Choice.DEFAULT);
@@ -26,7 +26,7 @@ public final class SwitchableAdvisor implements Tuner.Advisor {
         return rank;
     }
 
-    public void turnTo(Tuner.Advisor advisor) {
+    public void switchTo(Tuner.Advisor advisor) {
         current = advisor;
     }
 

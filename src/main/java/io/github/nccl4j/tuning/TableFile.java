@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.spi.Tuner.Collective;
+import io.github.nccl4j.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,30 +40,25 @@ public final class TableFile {
             "slice_bytes");
 
     /** A rule and what is written beside it for people. Reading ignores the latter. */
-    public record Entry(Rule rule, double defaultMicros, double tunedMicros, String note) {}
+    public record TableRow(Rule rule, double defaultMicros, double tunedMicros, String note) {}
 
     private TableFile() {}
 
-    /** Returns what the table calls a kind of memory or a collective. */
-    public static String name(Enum<?> value) {
-        return value.name().toLowerCase(Locale.ROOT);
-    }
-
-    public static String format(List<Entry> entries) {
+    public static String format(List<TableRow> entries) {
         List<String> header = Stream.concat(COLUMNS.stream(), Stream.of("default_us", "tuned_us", "note"))
                 .toList();
         return Csv.join(header) + entries.stream().map(TableFile::format).collect(Collectors.joining());
     }
 
-    private static String format(Entry entry) {
+    private static String format(TableRow entry) {
         Rule rule = entry.rule();
         return Csv.join(List.of(
                 String.valueOf(VERSION),
-                name(rule.shape().memory()),
+                Text.name(rule.shape().memory()),
                 String.valueOf(rule.shape().ranks()),
                 Csv.text(rule.shape().transport()),
                 unlessZero(rule.shape().maxChannels()),
-                name(rule.collective()),
+                Text.name(rule.collective()),
                 String.valueOf(rule.minBytes()),
                 String.valueOf(rule.maxBytes()),
                 unlessZero(rule.choice().channels()),
@@ -115,8 +111,8 @@ public final class TableFile {
         return COLUMNS.stream().map(Cells::key).filter(keys::contains).count();
     }
 
-    private static Map<Integer, Rule> rules(List<Csv.Row> all) {
-        List<Csv.Row> rows = all.stream()
+    private static Map<Integer, Rule> rules(List<Csv.CsvRow> all) {
+        List<Csv.CsvRow> rows = all.stream()
                 .filter(row -> row.filled() > 0 && !row.cells().getFirst().startsWith("#"))
                 .toList();
         if (rows.stream().noneMatch(TableFile::isHeader)) {
@@ -125,7 +121,7 @@ public final class TableFile {
         }
         Map<Integer, Rule> rules = new LinkedHashMap<>();
         List<String> columns = List.of();
-        for (Csv.Row row : rows) {
+        for (Csv.CsvRow row : rows) {
             try {
                 if (isHeader(row)) {
                     columns = columns(row);
@@ -141,7 +137,7 @@ public final class TableFile {
         return rules;
     }
 
-    private static boolean isHeader(Csv.Row row) {
+    private static boolean isHeader(Csv.CsvRow row) {
         return known(row.cells()) >= ROW_CELLS;
     }
 
@@ -150,7 +146,7 @@ public final class TableFile {
                 .anyMatch(each -> Cells.key(each.name()).equals(Cells.key(cell)));
     }
 
-    private static List<String> columns(Csv.Row header) {
+    private static List<String> columns(Csv.CsvRow header) {
         List<String> keys = header.cells().stream().map(Cells::key).toList();
         for (String column : COLUMNS) {
             int times = Collections.frequency(keys, Cells.key(column));
@@ -162,7 +158,7 @@ public final class TableFile {
         return keys;
     }
 
-    private static Rule rule(List<String> columns, Csv.Row row) {
+    private static Rule rule(List<String> columns, Csv.CsvRow row) {
         int needed = 1
                 + COLUMNS.stream()
                         .map(Cells::key)

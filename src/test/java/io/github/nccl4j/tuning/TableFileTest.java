@@ -9,7 +9,7 @@ import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.spi.Tuner;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.spi.Tuner.Collective;
-import io.github.nccl4j.tuning.TableFile.Entry;
+import io.github.nccl4j.tuning.TableFile.TableRow;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.Stream;
@@ -119,7 +119,7 @@ class TableFileTest {
                 1,
                 9,
                 Choice.DEFAULT);
-        String text = TableFile.format(List.of(new Entry(rule, 1, 2, "\t" + name + ";=2\n=3")));
+        String text = TableFile.format(List.of(new TableRow(rule, 1, 2, "\t" + name + ";=2\n=3")));
         assertThat(TableFile.parse("t.csv", text).rules()).containsExactly(rule);
         List<String> cells = Csv.split(text, ',').get(1).cells();
         assertThat(List.of(cells.get(3), cells.getLast())).allMatch(cell -> cell.matches("['a][^;\n]*"));

@@ -4,24 +4,26 @@ import io.github.nccl4j.cli.bench.BenchSettings.Average;
 import io.github.nccl4j.cli.bench.BenchSettings.Blocking;
 import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.command.Option;
+import io.github.nccl4j.cli.command.OutputFile;
 import io.github.nccl4j.cli.command.UsageException;
+import io.github.nccl4j.cli.measure.CommandRanks;
 import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;
-import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.spi.Tuner.Collective;
 import io.github.nccl4j.text.Text;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
 /** The benchmark's options and their defaults. */
-final class BenchFlags {
+public final class BenchFlags {
     private static final long DEFAULT_BYTES = 32L << 20;
     private static final int MANY = Integer.MAX_VALUE;
 
-    private static final List<Collective> COLLECTIVES = List.of(Collective.values());
+    private static final List<Collective> COLLECTIVES =
+            List.of(Collective.ALL_REDUCE, Collective.REDUCE_SCATTER, Collective.ALL_GATHER);
     private static final List<DataType> TYPES = List.copyOf(RingLimits.TYPES);
     private static final List<ReduceOp> OPS = List.of(ReduceOp.values());
     private static final List<Engine> ENGINES = List.of(Engine.values());
@@ -55,11 +57,9 @@ final class BenchFlags {
     static final Option GPUS = new Option("-g", "--ngpus", "N", "use the first N GPUs, one rank on each");
     static final Option RANKS =
             new Option("", "--ranks", "N", "ranks, dealt in turn to the GPUs (one a GPU, and at least 2)");
-    private static final Option ENGINE =
-            new Option("", "--engine", "NAME", Arguments.names(ENGINES, Names::of) + " (chosen to suit the machine)");
-    private static final Option MEMORY = new Option("", "--memory", "KIND", "device, host (device if there is a GPU)");
-    private static final Option TIMEOUT =
-            new Option("-T", "--timeout", "SECONDS", "fail after this long without progress (60)");
+    private static final Option ENGINE = new Option(
+            "", "--engine", "NAME", Arguments.names(ENGINES, BenchNames::of) + " (chosen to suit the machine)");
+
     private static final Option JSON =
             new Option("", "--json", "FILE", "also write the results here, if all are right");
 
@@ -79,33 +79,29 @@ final class BenchFlags {
             GPUS,
             RANKS,
             ENGINE,
-            MEMORY,
-            TIMEOUT,
+            CommandRanks.MEMORY,
+            CommandRanks.TIMEOUT,
             JSON);
 
     private BenchFlags() {}
 
-    static BenchSettings settings(Arguments arguments) {
+    public static BenchSettings settings(Arguments arguments) {
         return new BenchSettings(
-                arguments.oneOrAll(COLLECTIVE, COLLECTIVES, Names::of).orElse(List.of(Collective.ALL_REDUCE)),
-                arguments.oneOrAll(TYPE, TYPES, Names::of).orElse(List.of(DataType.FLOAT32)),
-                arguments.oneOrAll(OP, OPS, Names::of).orElse(List.of(ReduceOp.SUM)),
+                arguments.oneOrAll(COLLECTIVE, COLLECTIVES, BenchNames::of).orElse(List.of(Collective.ALL_REDUCE)),
+                arguments.oneOrAll(TYPE, TYPES, BenchNames::of).orElse(List.of(DataType.FLOAT32)),
+                arguments.oneOrAll(OP, OPS, BenchNames::of).orElse(List.of(ReduceOp.SUM)),
                 sizes(arguments),
                 arguments.integer(WARMUPS, 0, MANY).orElse(1),
                 arguments.integer(ITERATIONS, 1, MANY).orElse(20),
                 arguments.integer(CHECKS, 0, MANY).orElse(1),
                 List.of(Blocking.values()).get(arguments.integer(BLOCKING, 0, 3).orElse(0)),
                 List.of(Average.values()).get(arguments.integer(AVERAGE, 0, 3).orElse(1)),
-                arguments.text(JSON).map(ResultFile::destination));
+                arguments.text(JSON).map(name -> OutputFile.of(JSON, name, true)));
     }
 
     static Config config(Arguments arguments) {
-        Config.Builder config = Config.builder()
-                .timeout(Duration.ofSeconds(arguments.integer(TIMEOUT, 1, MANY).orElse(60)));
-        arguments.oneOf(ENGINE, ENGINES, Names::of).ifPresent(config::engine);
-        arguments
-                .oneOf(MEMORY, List.of(MemoryKind.DEVICE, MemoryKind.HOST), Names::of)
-                .ifPresent(config::memory);
+        Config.Builder config = CommandRanks.config(arguments, MANY);
+        arguments.oneOf(ENGINE, ENGINES, BenchNames::of).ifPresent(config::engine);
         return config.build();
     }
 
@@ -129,6 +125,6 @@ final class BenchFlags {
     }
 
     private static <T extends Enum<T>> String orAll(List<T> choices, String byDefault) {
-        return Arguments.names(choices, Names::of) + ", all" + byDefault;
+        return Arguments.names(choices, BenchNames::of) + ", all" + byDefault;
     }
 }

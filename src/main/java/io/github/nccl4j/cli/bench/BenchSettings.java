@@ -1,8 +1,9 @@
 package io.github.nccl4j.cli.bench;
 
+import io.github.nccl4j.cli.command.OutputFile;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
-import java.nio.file.Path;
+import io.github.nccl4j.spi.Tuner.Collective;
 import java.util.List;
 import java.util.Optional;
 
@@ -11,7 +12,7 @@ import java.util.Optional;
  *
  * @param checks how many checked calls follow each timing
  */
-record BenchSettings(
+public record BenchSettings(
         List<Collective> collectives,
         List<DataType> types,
         List<ReduceOp> ops,
@@ -21,7 +22,7 @@ record BenchSettings(
         int checks,
         Blocking blocking,
         Average average,
-        Optional<Path> json) {
+        Optional<OutputFile> json) {
 
     /** What follows each timed call, in the order of the values of {@code -z}. */
     enum Blocking {

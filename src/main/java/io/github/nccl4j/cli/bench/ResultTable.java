@@ -1,8 +1,10 @@
 package io.github.nccl4j.cli.bench;
 
-import io.github.nccl4j.cli.bench.Row.Figures;
+import io.github.nccl4j.cli.bench.ResultRow.Figures;
 import io.github.nccl4j.cli.command.Version;
+import io.github.nccl4j.cli.measure.Series;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.spi.Tuner.Collective;
 import io.github.nccl4j.text.Text;
 import java.io.PrintStream;
 import java.util.ArrayList;
@@ -23,7 +25,7 @@ final class ResultTable {
     void header(BenchSetup setup, BenchSettings settings) {
         Plan plan = setup.plan();
         out.println("# nccl4j " + Version.text() + " on Java " + Runtime.version());
-        out.println("# Engine: " + Names.of(plan.engine()) + ", on " + Names.of(plan.memory()) + " memory ("
+        out.println("# Engine: " + BenchNames.of(plan.engine()) + ", on " + BenchNames.of(plan.memory()) + " memory ("
                 + plan.reason() + ")");
         Map<String, List<Integer>> ranksByPlace = new LinkedHashMap<>();
         for (int rank = 0; rank < setup.places().size(); rank++) {
@@ -37,8 +39,8 @@ final class ResultTable {
         out.println("# Settings: -b " + sizes.minBytes() + " -e " + sizes.maxBytes()
                 + (sizes.factor() > 1 ? " -f " + sizes.factor() : " -i " + sizes.stepBytes())
                 + " -w " + settings.warmups() + " -n " + settings.iterations() + " -c " + settings.checks()
-                + ", blocking: " + Names.of(settings.blocking()) + ", time over ranks: "
-                + Names.of(settings.average()));
+                + ", blocking: " + BenchNames.of(settings.blocking()) + ", time over ranks: "
+                + BenchNames.of(settings.average()));
         setup.caveat().ifPresent(caveat -> out.println("# " + caveat));
     }
 
@@ -48,8 +50,8 @@ final class ResultTable {
         }
         plan.edges().stream()
                 .collect(Collectors.groupingBy(
-                        edge -> edge.transport() + ", " + edge.channels()
-                                + (edge.channels() == 1 ? " channel (" : " channels (") + edge.reason() + ")",
+                        edge -> edge.transport() + ", " + Text.count(edge.channels(), "channel") + " (" + edge.reason()
+                                + ")",
                         LinkedHashMap::new,
                         Collectors.mapping(edge -> edge.from() + "->" + edge.to(), Collectors.joining(" "))))
                 .forEach((transport, edges) -> out.println("# Transport: " + transport + ": " + edges));
@@ -59,24 +61,24 @@ final class ResultTable {
         String times = figures("time", "algbw", "busbw", "#wrong");
         String units = figures("(us)", "(GB/s)", "(GB/s)", "");
         out.println("#");
-        out.printf("# %-61s%-35s%s%n", Names.of(collective), "out-of-place", "in-place");
+        out.printf("# %-61s%-35s%s%n", BenchNames.of(collective), "out-of-place", "in-place");
         out.println("#" + lead("size", "count", "type", "redop", "root").substring(1) + times + times);
         out.println(("#" + lead("(B)", "(elements)", "", "", "").substring(1) + units + units).stripTrailing());
     }
 
-    void row(Row row) {
+    void row(ResultRow row) {
         Series series = row.series();
         out.println(lead(
                         Long.toString(row.bytes()),
                         Long.toString(row.count()),
-                        Names.of(series.type()),
-                        series.opName(),
+                        BenchNames.of(series.type()),
+                        BenchNames.op(series),
                         "-1")
                 + figures(row.outOfPlace())
                 + figures(row.inPlace()));
     }
 
-    void footer(List<Row> rows, long wrong, boolean checked) {
+    void footer(List<ResultRow> rows, long wrong, boolean checked) {
         double busbw = rows.stream()
                 .mapToDouble(row -> (row.outOfPlace().busbw() + row.inPlace().busbw()) / 2)
                 .average()

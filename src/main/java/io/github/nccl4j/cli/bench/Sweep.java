@@ -1,11 +1,16 @@
 package io.github.nccl4j.cli.bench;
 
 import io.github.nccl4j.Communicator;
+import io.github.nccl4j.cli.measure.RankCalls;
+import io.github.nccl4j.cli.measure.RankExchange;
+import io.github.nccl4j.cli.measure.Series;
+import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.error.Nccl4jException;
-import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.spi.Tuner.Collective;
 import io.github.nccl4j.text.Text;
+import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
@@ -17,17 +22,17 @@ final class Sweep {
     private static final Duration FIRST_JIT_BUDGET = Duration.ofMillis(1500);
     private static final Duration LATER_JIT_BUDGET = Duration.ofMillis(200);
 
-    private final Caller caller;
+    private final RankCalls rankCalls;
     private final Communicator comm;
-    private final Agreement agreement;
+    private final RankExchange exchange;
     private final BenchSettings settings;
     private final ResultTable table;
-    private final List<Row> rows = new ArrayList<>();
+    private final List<ResultRow> rows = new ArrayList<>();
 
-    private Sweep(Caller caller, Agreement agreement, BenchSettings settings, PrintStream out) {
-        this.caller = caller;
-        this.comm = caller.comm();
-        this.agreement = agreement;
+    private Sweep(RankCalls rankCalls, RankExchange exchange, BenchSettings settings, PrintStream out) {
+        this.rankCalls = rankCalls;
+        this.comm = rankCalls.comm();
+        this.exchange = exchange;
         this.settings = settings;
         this.table = new ResultTable(comm.rank() == 0 ? out : new PrintStream(OutputStream.nullOutputStream()));
     }
@@ -37,14 +42,14 @@ final class Sweep {
      *
      * @throws Nccl4jException on rank 0, after the table, if any rank saw a wrong value
      */
-    static void run(Caller caller, BenchSettings settings, PrintStream out) {
-        try (Agreement agreement = new Agreement(caller)) {
-            new Sweep(caller, agreement, settings, out).run();
+    static void run(RankCalls rankCalls, BenchSettings settings, PrintStream out) {
+        try (RankExchange exchange = new RankExchange(rankCalls)) {
+            new Sweep(rankCalls, exchange, settings, out).run();
         }
     }
 
     private void run() {
-        BenchSetup setup = BenchSetup.gather(comm, agreement);
+        BenchSetup setup = BenchSetup.gather(comm, exchange);
         table.header(setup, settings);
         for (Collective collective : settings.collectives()) {
             table.columns(collective);
@@ -52,7 +57,7 @@ final class Sweep {
                 run(collective, type);
             }
         }
-        long wrong = rows.stream().mapToLong(Row::wrong).sum();
+        long wrong = rows.stream().mapToLong(ResultRow::wrong).sum();
         table.footer(rows, wrong, settings.checks() > 0);
         if (comm.rank() != 0) {
             return;
@@ -60,26 +65,30 @@ final class Sweep {
         if (wrong > 0) {
             throw new Nccl4jException(Text.number(wrong) + " elements were wrong; see the #wrong columns"
                     + settings.json()
-                            .map(file -> ". " + file + " was not written")
+                            .map(file -> ". " + file.path() + " was not written")
                             .orElse(""));
         }
-        settings.json().ifPresent(file -> ResultFile.write(file, setup, settings, rows));
+        settings.json().ifPresent(file -> {
+            try {
+                file.write(ResultFile.text(setup, settings, rows));
+            } catch (IOException e) {
+                throw new Nccl4jException(
+                        "cannot write " + file.path() + " (" + e + "); make room there or name another file", e);
+            }
+        });
     }
 
     private void run(Collective collective, DataType type) {
-        long maxCount = settings.sizes().maxBytes() / type.bytes();
-        try (Buffer send = comm.allocate(type, maxCount);
-                Buffer recv = comm.allocate(type, maxCount);
-                Tiler tiler = new Tiler(caller, type, maxCount)) {
-            for (ReduceOp op : collective.reduces() ? settings.ops() : List.of(ReduceOp.SUM)) {
-                Series series = new Series(collective, type, op);
-                Meter meter = new Meter(caller, agreement, settings, series, new Operands(send, recv), tiler);
+        try (Workload workload = new Workload(rankCalls, type, settings.sizes().maxBytes())) {
+            for (ReduceOp op : Series.reduces(collective) ? settings.ops() : List.of(ReduceOp.SUM)) {
+                Series series = new Series(collective, type, op, comm.size());
+                SeriesTimer timer = new SeriesTimer(rankCalls, exchange, settings, series, workload);
                 if (settings.warmups() > 0) {
-                    meter.warmJit(jitBudget(collective));
-                    meter.warmSizes();
+                    timer.warmJit(jitBudget(collective));
+                    timer.warmSizes();
                 }
                 for (long bytes : settings.sizes()) {
-                    rows.add(meter.measure(bytes));
+                    rows.add(timer.measure(bytes));
                     table.row(rows.getLast());
                 }
             }

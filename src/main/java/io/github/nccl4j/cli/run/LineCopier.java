@@ -2,6 +2,7 @@ package io.github.nccl4j.cli.run;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.github.nccl4j.sync.Threads;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -19,19 +20,15 @@ final class LineCopier {
     private final PrintStream to;
     private final byte[] tag;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
-    private final Thread thread = Thread.ofPlatform().daemon().unstarted(this::copy);
+    private final Thread thread;
     private volatile boolean writing;
 
-    private LineCopier(InputStream from, PrintStream to, String tag) {
+    /** Starts copying. */
+    LineCopier(InputStream from, PrintStream to, String tag) {
         this.from = from;
         this.to = to;
         this.tag = tag.getBytes(US_ASCII);
-    }
-
-    static LineCopier start(InputStream from, PrintStream to, String tag) {
-        LineCopier copier = new LineCopier(from, to, tag);
-        copier.thread.start();
-        return copier;
+        this.thread = Threads.start("rank-output", this::copy);
     }
 
     /** Waits for the rest of an ended rank's output: as long as our reader needs, but not for a daemon that it left. */

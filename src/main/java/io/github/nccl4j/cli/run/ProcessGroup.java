@@ -1,6 +1,9 @@
 package io.github.nccl4j.cli.run;
 
 import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Waits;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.ProcessBuilder.Redirect;
@@ -8,8 +11,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 
 /**
  * A command and all that it starts, in a process group that cannot outlive this JVM.
@@ -21,7 +22,7 @@ final class ProcessGroup {
     /** The time between TERM and KILL. */
     private static final Duration GRACE = Duration.ofSeconds(5);
 
-    private static final String GATE = "read -r _ && exec -- \"$@\" </dev/null";
+    private static final String DELAYED_START = "read -r _ && exec -- \"$@\" </dev/null";
     private static final String GUARD = """
             read -r _
             kill -TERM -- "-$1" && kill -CONT -- "-$1"
@@ -35,8 +36,7 @@ final class ProcessGroup {
 
     private final Process leader;
     private final Process guard;
-    private final CompletableFuture<Void> ended = new CompletableFuture<>();
-    private boolean stopping;
+    private final List<ProcessHandle> family = new ArrayList<>();
 
     private ProcessGroup(Process leader, Process guard) {
         this.leader = leader;
@@ -45,10 +45,10 @@ final class ProcessGroup {
 
     static ProcessGroup start(List<String> command, Map<String, String> variables) {
         try {
-            ProcessBuilder gate = inOwnSession(GATE, command);
-            gate.environment().putAll(variables);
-            Process leader = startAndAwaitSession(gate);
-            // If the guard does not start, this closes unwritten, and the gate exits.
+            ProcessBuilder delayed = inOwnSession(DELAYED_START, command);
+            delayed.environment().putAll(variables);
+            Process leader = startAndAwaitSession(delayed);
+            // If the guard does not start, this closes unwritten, and the command never runs.
             try (OutputStream go = leader.getOutputStream()) {
                 List<String> arguments = List.of(String.valueOf(leader.pid()), String.valueOf(GRACE.dividedBy(TICK)));
                 Process guard =
@@ -82,12 +82,11 @@ final class ProcessGroup {
         return leader;
     }
 
-    /** Sends TERM, and KILL to what is left after the grace period. Returns at once. Idempotent. */
-    synchronized CompletableFuture<Void> stop() {
-        if (!stopping) {
-            stopping = true;
+    /** Has the guard send TERM, and KILL to what is left after the grace period. Returns at once. Idempotent. */
+    void stop() {
+        if (family.isEmpty()) {
             // Listed first, since a process that has left the group can be found only while its parent lives.
-            List<ProcessHandle> family = new ArrayList<>(List.of(leader.toHandle()));
+            family.add(leader.toHandle());
             if (leader.isAlive()) {
                 leader.descendants().forEach(family::add);
             }
@@ -96,19 +95,29 @@ final class ProcessGroup {
             } catch (IOException guardIsDead) {
                 family.forEach(ProcessHandle::destroy);
             }
-            Thread.ofPlatform().daemon().start(() -> finish(family));
         }
-        return ended;
     }
 
-    /** Ends what the guard could not reach. */
-    private void finish(List<ProcessHandle> family) {
-        guard.onExit().join();
-        family.forEach(ProcessHandle::destroy);
-        CompletableFuture.allOf(family.stream().map(ProcessHandle::onExit).toArray(CompletableFuture<?>[]::new))
-                .completeOnTimeout(null, GRACE.toMillis(), TimeUnit.MILLISECONDS)
-                .join();
-        family.forEach(ProcessHandle::destroyForcibly);
-        ended.complete(null);
+    /** Stops the groups, and then ends what their guards could not reach. After an interrupt that is killed at once. */
+    static void stopAll(List<ProcessGroup> groups) {
+        groups.forEach(ProcessGroup::stop);
+        List<ProcessHandle> families =
+                groups.stream().flatMap(group -> group.family.stream()).toList();
+        try {
+            awaitExit(groups.stream().map(group -> group.guard.toHandle()).toList(), GRACE.multipliedBy(12));
+            families.forEach(ProcessHandle::destroy);
+            awaitExit(families, GRACE);
+        } finally {
+            families.forEach(ProcessHandle::destroyForcibly);
+        }
+    }
+
+    private static void awaitExit(List<ProcessHandle> processes, Duration limit) {
+        Waits.within(
+                () -> processes.stream().noneMatch(ProcessHandle::isAlive),
+                "the ranks to end",
+                limit,
+                Backoff.PARK,
+                FailureLatch.NONE);
     }
 }

@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 public final class StatusCommand {
     private static final Option PID =
             new Option("-p", "--pid", "PID", "ask only this process; without it, all of yours on this host are found");
-    private static final Option ADDRESS =
+    private static final Option ADDR =
             new Option("", "--addr", "HOST:PORT", "ask the port that NCCL4J_STATUS opened; needs NCCL4J_SECRET_FILE");
     private static final Option JSON = Option.flag("--json", "print JSON, with each rank's last operations");
     private static final Option HISTORY = Option.flag("--history", "list each rank's last operations below the table");
@@ -45,29 +45,29 @@ public final class StatusCommand {
         return new Command(
                 "status",
                 "Show running jobs: which ranks are alive, which are behind, and in which operation.",
-                List.of(PID, ADDRESS, JSON, HISTORY, WAIT),
+                List.of(PID, ADDR, JSON, HISTORY, WAIT),
                 new StatusCommand(processes)::execute);
     }
 
     private void execute(Arguments arguments, PrintStream out) {
         Optional<Integer> pid = arguments.integer(PID, 1, Integer.MAX_VALUE);
-        Optional<String> address = arguments.text(ADDRESS);
+        Optional<String> address = arguments.text(ADDR);
         Duration patience = Duration.ofSeconds(arguments.integer(WAIT, 1, 240).orElse(3));
         if (pid.isPresent() && address.isPresent()) {
             throw new UsageException("--pid and --addr each name whom to ask; give one of them");
         }
         StatusClient.Outcome outcome;
-        try (StatusClient inquiry = new StatusClient()) {
+        try (StatusClient client = new StatusClient()) {
             if (address.isPresent()) {
-                inquiry.addAddress(StatusAccess.contact(address.orElseThrow(), System.getenv())
+                client.addAddress(StatusAccess.contact(address.orElseThrow(), System.getenv())
                         .orElseThrow(() -> new UsageException(
                                 "--addr is '" + address.orElseThrow() + "'; give HOST:PORT or [IPV6]:PORT")));
             } else if (pid.isPresent()) {
-                addOne(inquiry, pid.orElseThrow());
+                addOne(client, pid.orElseThrow());
             } else {
-                addAll(inquiry);
+                addAll(client);
             }
-            outcome = inquiry.run(patience);
+            outcome = client.run(patience);
         }
         if (outcome.reports().isEmpty()) {
             throw new Nccl4jException(
@@ -78,22 +78,22 @@ public final class StatusCommand {
         out.print(arguments.has(JSON) ? StatusJson.of(outcome) : StatusTable.of(outcome, arguments.has(HISTORY)));
     }
 
-    private void addOne(StatusClient inquiry, int pid) {
+    private void addOne(StatusClient client, int pid) {
         Path directory = processes.resolve(Integer.toString(pid));
         if (!Files.isDirectory(directory)) {
             throw new Nccl4jException("there is no process " + pid + " here; leave out --pid to find all jobs");
         }
-        if (!inquiry.addProcess(directory)) {
+        if (!client.addProcess(directory)) {
             throw new Nccl4jException("process " + pid + " shows no status port. " + WHEN_IT_LISTENS);
         }
     }
 
-    private void addAll(StatusClient inquiry) {
+    private void addAll(StatusClient client) {
         try (Stream<Path> all = Files.list(processes)) {
             all.filter(path -> path.getFileName().toString().matches("[0-9]{1,10}"))
                     .sorted(Comparator.comparingLong(
                             path -> Long.parseLong(path.getFileName().toString())))
-                    .forEach(inquiry::addProcess);
+                    .forEach(client::addProcess);
         } catch (IOException e) {
             throw new Nccl4jException("cannot list the processes in " + processes + " (" + e + "); use --addr", e);
         }

@@ -8,7 +8,7 @@ import io.github.nccl4j.control.failure.RankStatus;
 import io.github.nccl4j.control.failure.RecordedCall;
 import io.github.nccl4j.control.status.StatusClient;
 import io.github.nccl4j.text.Json;
-import java.util.Locale;
+import io.github.nccl4j.text.Text;
 
 /** The status as programs read it. A change that could break a reader needs a new version. */
 final class StatusJson {
@@ -20,16 +20,8 @@ final class StatusJson {
         return new Json()
                         .put("format", "nccl4j-status")
                         .put("version", VERSION)
-                        .put(
-                                "problems",
-                                outcome.problems().stream()
-                                        .map(text -> new Json().put("message", text))
-                                        .toList())
-                        .put(
-                                "communicators",
-                                outcome.reports().stream()
-                                        .map(StatusJson::communicator)
-                                        .toList())
+                        .put("problems", outcome.problems(), text -> new Json().put("message", text))
+                        .put("communicators", outcome.reports(), StatusJson::communicator)
                 + "\n";
     }
 
@@ -42,12 +34,8 @@ final class StatusJson {
                 .put("engine", report.engine())
                 .put("firstHand", report.firstHand());
         return (failure == null ? json.putNull("failure") : json.put("failure", failure(failure)))
-                .put(
-                        "findings",
-                        report.findings().stream().map(StatusJson::finding).toList())
-                .put(
-                        "ranks",
-                        report.ranks().stream().map(each -> rank(each, lead)).toList());
+                .put("findings", report.findings(), StatusJson::finding)
+                .put("ranks", report.ranks(), each -> rank(each, lead));
     }
 
     private static Json failure(Failure failure) {
@@ -59,28 +47,26 @@ final class StatusJson {
 
     private static Json finding(Finding finding) {
         return new Json()
-                .put("kind", word(finding.kind()))
+                .put("kind", Text.name(finding.kind()))
                 .putNumbers("ranks", finding.ranks())
                 .put("message", finding.text());
     }
 
-    private static Json rank(RankStatus standing, long lead) {
-        Json json = new Json().put("rank", standing.rank()).put("state", word(standing.state()));
-        RankSnapshot vitals = standing.vitals();
-        if (vitals == null) {
+    private static Json rank(RankStatus status, long lead) {
+        Json json = new Json().put("rank", status.rank()).put("state", Text.name(status.state()));
+        RankSnapshot snapshot = status.vitals();
+        if (snapshot == null) {
             return json;
         }
-        json.put("heardMillis", standing.heardMillis())
-                .put("host", vitals.host())
-                .put("pid", vitals.pid())
-                .put("calls", vitals.progress().calls())
-                .put("behind", lead - vitals.progress().operations())
-                .put("hostBytes", vitals.hostBytes());
-        putIfKnown(json, "deviceBytes", vitals.deviceBytes());
-        return putIfKnown(json, "done", vitals.completed())
-                .put(
-                        "operations",
-                        vitals.recent().stream().map(StatusJson::operation).toList());
+        json.put("heardMillis", status.heardMillis())
+                .put("host", snapshot.host())
+                .put("pid", snapshot.pid())
+                .put("calls", snapshot.progress().calls())
+                .put("behind", lead - snapshot.progress().operations())
+                .put("hostBytes", snapshot.hostBytes());
+        putIfKnown(json, "deviceBytes", snapshot.deviceBytes());
+        return putIfKnown(json, "done", snapshot.completed())
+                .put("operations", snapshot.recent(), StatusJson::operation);
     }
 
     private static Json operation(RecordedCall entry) {
@@ -99,9 +85,5 @@ final class StatusJson {
 
     private static Json putIfKnown(Json json, String name, long value) {
         return value == RankSnapshot.UNKNOWN ? json.putNull(name) : json.put(name, value);
-    }
-
-    private static String word(Enum<?> constant) {
-        return constant.name().toLowerCase(Locale.ROOT);
     }
 }

@@ -10,6 +10,7 @@ import io.github.nccl4j.control.failure.RecordedCall;
 import io.github.nccl4j.control.status.StatusClient;
 import io.github.nccl4j.text.Text;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -50,9 +51,8 @@ final class StatusTable {
     private void add(JobReport report, boolean history) {
         Failure failure = report.failure();
         List<Finding> findings = report.findings();
-        lines.add("communicator " + JobReport.shortName(report.id()) + ": " + report.size()
-                + (report.size() == 1 ? " rank" : " ranks") + ", engine " + report.engine() + ", "
-                + (failure == null ? "running" : "failed"));
+        lines.add("communicator " + JobReport.shortName(report.id()) + ": " + Text.count(report.size(), "rank")
+                + ", engine " + report.engine() + ", " + (failure == null ? "running" : "failed"));
         if (failure != null) {
             lines.add("  " + failure.reason() + ": " + failure.message());
         }
@@ -75,20 +75,19 @@ final class StatusTable {
         lines.add("");
     }
 
-    private static List<String> row(RankStatus standing, long lead) {
-        List<String> row = new ArrayList<>(List.of(
-                Integer.toString(standing.rank()), standing.state().name().toLowerCase(Locale.ROOT)));
-        standing.known()
-                .ifPresent(vitals -> row.addAll(List.of(
-                        vitals.host(),
-                        Long.toString(vitals.pid()),
-                        Long.toString(vitals.progress().calls()),
-                        vitals.completed() == RankSnapshot.UNKNOWN ? NOTHING : Long.toString(vitals.completed()),
-                        Long.toString(lead - vitals.progress().operations()),
-                        vitals.last().map(RecordedCall::describe).orElse(NOTHING),
-                        vitals.last().map(StatusTable::age).orElse(NOTHING),
-                        bytes(vitals.hostBytes()),
-                        bytes(vitals.deviceBytes()))));
+    private static List<String> row(RankStatus status, long lead) {
+        List<String> row = new ArrayList<>(List.of(Integer.toString(status.rank()), Text.name(status.state())));
+        status.known()
+                .ifPresent(snapshot -> row.addAll(List.of(
+                        snapshot.host(),
+                        Long.toString(snapshot.pid()),
+                        Long.toString(snapshot.progress().calls()),
+                        snapshot.completed() == RankSnapshot.UNKNOWN ? NOTHING : Long.toString(snapshot.completed()),
+                        Long.toString(lead - snapshot.progress().operations()),
+                        snapshot.last().map(RecordedCall::describe).orElse(NOTHING),
+                        snapshot.last().map(StatusTable::age).orElse(NOTHING),
+                        bytes(snapshot.hostBytes()),
+                        bytes(snapshot.deviceBytes()))));
         while (row.size() < COLUMNS.size()) {
             row.add(NOTHING);
         }
@@ -96,12 +95,9 @@ final class StatusTable {
     }
 
     private void align(List<List<String>> rows) {
-        int[] widths = IntStream.range(0, COLUMNS.size())
-                .map(column -> rows.stream()
-                        .mapToInt(row -> row.get(column).length())
-                        .max()
-                        .orElse(0))
-                .toArray();
+        int[] widths = new int[COLUMNS.size()];
+        rows.forEach(row -> Arrays.setAll(
+                widths, column -> Math.max(widths[column], row.get(column).length())));
         for (List<String> row : rows) {
             lines.add(IntStream.range(0, widths.length)
                     .mapToObj(column -> row.get(column)
@@ -110,10 +106,10 @@ final class StatusTable {
         }
     }
 
-    private void addHistory(RankStatus standing) {
-        standing.known().ifPresent(vitals -> {
-            lines.add("  rank " + standing.rank() + ":");
-            vitals.recent().forEach(entry -> lines.add("    " + entry.describe() + ", " + age(entry)));
+    private void addHistory(RankStatus status) {
+        status.known().ifPresent(snapshot -> {
+            lines.add("  rank " + status.rank() + ":");
+            snapshot.recent().forEach(entry -> lines.add("    " + entry.describe() + ", " + age(entry)));
         });
     }
 

@@ -34,7 +34,7 @@ class ReportTest {
     void anyTextSurvivesTheFile(@TempDir Path directory) throws IOException {
         String text = "\"}, \\ \n\t\0 é \uD83D\uDE00";
         Path file = directory.resolve("results.json");
-        ResultFile.write(file, setup(text, text), DEFAULTS, List.of());
+        write(file, setup(text, text));
         JsonNode json = new ObjectMapper().readTree(file.toFile());
         assertThat(json.at("/ranks/1/device").asText()).isEqualTo(text);
         assertThat(json.get("ranks_share_gpu").asBoolean()).isTrue();
@@ -44,7 +44,7 @@ class ReportTest {
     void aLinkIsFollowedRatherThanReplaced(@TempDir Path directory) throws IOException {
         Path file = Files.writeString(directory.resolve("results.json"), "old");
         Path link = Files.createSymbolicLink(directory.resolve("latest.json"), file);
-        ResultFile.write(ResultFile.destination(link.toString()), setup("GPU 0"), DEFAULTS, List.of());
+        write(link, setup("GPU 0"));
         assertThat(link).isSymbolicLink();
         assertThat(file).content().contains("nccl4j-bench");
     }
@@ -60,5 +60,12 @@ class ReportTest {
         ByteArrayOutputStream output = new ByteArrayOutputStream();
         new ResultTable(new PrintStream(output, true, UTF_8)).header(setup(places), DEFAULTS);
         return output.toString(UTF_8);
+    }
+
+    private static void write(Path file, BenchSetup setup) throws IOException {
+        BenchFlags.settings(Arguments.parse(Bench.COMMAND, List.of("--json", file.toString())))
+                .json()
+                .orElseThrow()
+                .write(ResultFile.text(setup, DEFAULTS, List.of()));
     }
 }

@@ -8,12 +8,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.cli.command.Arguments;
+import io.github.nccl4j.cli.measure.RankCalls;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.spi.Tuner.Collective;
 import io.github.nccl4j.testing.GpuTest;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -127,14 +129,14 @@ class SweepTest {
         try (LocalRanks ranks =
                 Communicator.initAll(3, Config.builder().memory(memory).build())) {
             ranks.run(comm -> {
-                try (Caller caller = comm.rank() == 2 ? new Spoiler(comm, spoil) : new Caller(comm)) {
-                    Sweep.run(caller, settings, new PrintStream(output, true, UTF_8));
+                try (RankCalls rankCalls = comm.rank() == 2 ? new Spoiler(comm, spoil) : new RankCalls(comm)) {
+                    Sweep.run(rankCalls, settings, new PrintStream(output, true, UTF_8));
                 }
             });
         }
     }
 
-    private final class Spoiler extends Caller {
+    private final class Spoiler extends RankCalls {
         private final BiFunction<byte[], byte[], byte[]> spoil;
 
         Spoiler(Communicator comm, BiFunction<byte[], byte[], byte[]> spoil) {
@@ -143,7 +145,7 @@ class SweepTest {
         }
 
         @Override
-        void call(Collective collective, Buffer send, Buffer recv, ReduceOp op) {
+        public void call(Collective collective, Buffer send, Buffer recv, ReduceOp op) {
             if (recv.type() == DataType.INT64) {
                 barriers += op == ReduceOp.MAX ? 1 : 0;
                 super.call(collective, send, recv, op);

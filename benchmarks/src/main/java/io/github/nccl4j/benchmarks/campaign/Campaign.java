@@ -1,6 +1,6 @@
 package io.github.nccl4j.benchmarks.campaign;
 
-import io.github.nccl4j.benchmarks.peer.Teams;
+import io.github.nccl4j.benchmarks.peer.Subjects;
 import io.github.nccl4j.benchmarks.report.Report;
 import io.github.nccl4j.benchmarks.report.Results;
 import io.github.nccl4j.benchmarks.section.Selection;
@@ -64,7 +64,7 @@ public final class Campaign {
                     Campaign::merge));
 
     @FunctionalInterface
-    private interface Source {
+    private interface ResultSource {
         Results results(Arguments arguments) throws IOException;
     }
 
@@ -92,7 +92,8 @@ public final class Campaign {
         }
     }
 
-    private static Command command(String name, String summary, List<Option> options, String operands, Source source) {
+    private static Command command(
+            String name, String summary, List<Option> options, String operands, ResultSource source) {
         return new Command(name, summary, options, operands, (arguments, out) -> {
             try {
                 Optional<String> file = arguments.text(Flags.BASELINE);
@@ -106,23 +107,23 @@ public final class Campaign {
 
     private static Results run(Arguments arguments) throws IOException {
         Selection selection = Flags.selection(arguments);
-        List<String> sections = OneMachine.sections(arguments);
-        int room = Teams.blocksPerRank(Collections.max(selection.ranks()));
+        List<String> sections = LocalSections.sections(arguments);
+        int room = Subjects.blocksPerRank(Collections.max(selection.ranks()));
         if (sections.contains("forced") && selection.channels() > room) {
             throw new UsageException(
                     "libnccl would hang with " + selection.channels() + " channels; set --channels to at most " + room);
         }
-        try (Ledger ledger = new Ledger(arguments)) {
-            new OneMachine(ledger, selection).run(sections);
-            return ledger.results();
+        try (SectionRunner runner = new SectionRunner(arguments)) {
+            new LocalSections(runner, selection).run(sections);
+            return runner.results();
         }
     }
 
     private static Results cluster(Arguments arguments) throws IOException {
-        Cluster cluster = new Cluster(arguments);
-        try (Ledger ledger = new Ledger(arguments)) {
-            cluster.run(ledger);
-            return ledger.results();
+        ClusterSections cluster = new ClusterSections(arguments);
+        try (SectionRunner runner = new SectionRunner(arguments)) {
+            cluster.run(runner);
+            return runner.results();
         }
     }
 

@@ -1,8 +1,9 @@
 package io.github.nccl4j.benchmarks.campaign;
 
+import io.github.nccl4j.benchmarks.measure.CollectiveKind;
 import io.github.nccl4j.benchmarks.measure.Sample;
 import io.github.nccl4j.benchmarks.section.Selection;
-import io.github.nccl4j.cli.bench.Kind;
+import io.github.nccl4j.cli.bench.BenchNames;
 import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.command.Option;
 import io.github.nccl4j.cli.command.UsageException;
@@ -63,10 +64,10 @@ final class Flags {
                 .orElse(quick ? List.of(8L, 256L << 10, 32L << 20) : Selection.SIZES);
         return new Selection(
                 ranks,
-                choose(arguments, TYPES, Selection.TYPES, Kind::nameOf)
+                choose(arguments, TYPES, Selection.TYPES, BenchNames::of)
                         .orElse(quick ? List.of(DataType.FLOAT32) : Selection.TYPES),
-                choose(arguments, COLLECTIVES, List.of(Kind.values()), Kind::nameOf)
-                        .orElse(List.of(Kind.values())),
+                choose(arguments, COLLECTIVES, List.of(CollectiveKind.values()), BenchNames::of)
+                        .orElse(List.of(CollectiveKind.values())),
                 sizes,
                 choose(arguments, MODES, METRICS, name -> name).orElse(METRICS),
                 choose(arguments, SUBJECTS, Selection.SUBJECTS, name -> name).orElse(List.of()),

@@ -1,15 +1,15 @@
 package io.github.nccl4j.benchmarks.jmh;
 
-import io.github.nccl4j.benchmarks.measure.Crew;
-import io.github.nccl4j.benchmarks.measure.Loop;
+import io.github.nccl4j.benchmarks.measure.BenchBuffers;
+import io.github.nccl4j.benchmarks.measure.CallLoop;
+import io.github.nccl4j.benchmarks.measure.CollectiveKind;
 import io.github.nccl4j.benchmarks.measure.Point;
-import io.github.nccl4j.benchmarks.measure.Rig;
-import io.github.nccl4j.benchmarks.measure.Team;
-import io.github.nccl4j.benchmarks.measure.ThreadCrew;
+import io.github.nccl4j.benchmarks.measure.RankGroup;
+import io.github.nccl4j.benchmarks.measure.SubjectRanks;
+import io.github.nccl4j.benchmarks.measure.ThreadRankGroup;
+import io.github.nccl4j.benchmarks.peer.Nccl4jRanks;
 import io.github.nccl4j.benchmarks.peer.NcclFromC;
-import io.github.nccl4j.benchmarks.peer.OurTeam;
-import io.github.nccl4j.benchmarks.peer.Teams;
-import io.github.nccl4j.cli.bench.Kind;
+import io.github.nccl4j.benchmarks.peer.Subjects;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
@@ -50,7 +50,7 @@ public class CollectiveBenchmark {
     public int ranks;
 
     @Param
-    public Kind collective;
+    public CollectiveKind collective;
 
     @Param({"FLOAT32", "FLOAT16", "BFLOAT16"})
     public DataType type;
@@ -62,9 +62,9 @@ public class CollectiveBenchmark {
     @Param("false")
     public boolean graph;
 
-    private Rig rig;
-    private OurTeam owner;
-    private Loop first;
+    private BenchBuffers buffers;
+    private Nccl4jRanks owner;
+    private CallLoop first;
     private CompletableFuture<Void> others;
     private double busGigabytes;
 
@@ -84,31 +84,32 @@ public class CollectiveBenchmark {
     @Setup
     public void open() {
         owner = switch (engine) {
-            case "ring" -> Teams.bounded(Engine.RING, ranks);
-            case "ring-system" -> Teams.ringAtSystemScope(ranks);
-            case "nccl", "c" -> Teams.bounded(Engine.NCCL, ranks);
-            case "host" -> Teams.onHost(ranks);
+            case "ring" -> Subjects.bounded(Engine.RING, ranks);
+            case "ring-system" -> Subjects.ringAtSystemScope(ranks);
+            case "nccl", "c" -> Subjects.bounded(Engine.NCCL, ranks);
+            case "host" -> Subjects.onHost(ranks);
             default ->
                 throw new IllegalArgumentException(
                         "engine is '" + engine + "'; use ring, ring-system, nccl, c or host");
         };
-        Team team = engine.equals("c") ? new NcclFromC(owner) : owner;
-        Crew crew = new ThreadCrew(ranks);
-        rig = new Rig(crew, engine.equals("host") ? MemoryKind.HOST : MemoryKind.DEVICE, List.of(type), bytes);
+        SubjectRanks subjectRanks = engine.equals("c") ? new NcclFromC(owner) : owner;
+        RankGroup group = new ThreadRankGroup(ranks);
+        buffers = new BenchBuffers(
+                group, engine.equals("host") ? MemoryKind.HOST : MemoryKind.DEVICE, List.of(type), bytes);
         Point point = new Point(collective, type, bytes);
         busGigabytes = (double) collective.wholeBytes(bytes, type, ranks) * collective.busFactor(ranks) / 1e9;
-        Loop[] loops = new Loop[ranks];
-        crew.run(rank -> {
-            loops[rank] = rig.prepare(team, rank, point, graph);
-            rig.check(loops[rank], rank, point);
+        CallLoop[] loops = new CallLoop[ranks];
+        group.run(rank -> {
+            loops[rank] = buffers.prepare(subjectRanks, rank, point, graph);
+            buffers.check(loops[rank], rank, point);
         });
         first = loops[0];
-        others = CompletableFuture.runAsync(() -> crew.run(rank -> {
+        others = CompletableFuture.runAsync(() -> group.run(rank -> {
             if (rank > 0) {
-                try (Loop loop = loops[rank]) {
-                    while (crew.max(0) != STOP) {
-                        loop.repeat(Rig.ITERATIONS);
-                        crew.barrier();
+                try (CallLoop loop = loops[rank]) {
+                    while (group.max(0) != STOP) {
+                        loop.repeat(BenchBuffers.ITERATIONS);
+                        group.barrier();
                     }
                 }
             }
@@ -116,20 +117,20 @@ public class CollectiveBenchmark {
     }
 
     @Benchmark
-    @OperationsPerInvocation(Rig.ITERATIONS)
+    @OperationsPerInvocation(BenchBuffers.ITERATIONS)
     public void collectives(Traffic traffic) {
-        rig.crew().barrier();
-        first.repeat(Rig.ITERATIONS);
-        rig.crew().barrier();
-        traffic.busbwGB += busGigabytes * Rig.ITERATIONS;
+        buffers.group().barrier();
+        first.repeat(BenchBuffers.ITERATIONS);
+        buffers.group().barrier();
+        traffic.busbwGB += busGigabytes * BenchBuffers.ITERATIONS;
     }
 
     @TearDown
     public void close() {
-        rig.crew().max(STOP);
+        buffers.group().max(STOP);
         others.join();
         first.close();
         owner.close();
-        rig.close();
+        buffers.close();
     }
 }

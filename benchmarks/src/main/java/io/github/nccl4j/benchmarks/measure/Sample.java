@@ -1,7 +1,6 @@
 package io.github.nccl4j.benchmarks.measure;
 
 import com.google.gson.Gson;
-import io.github.nccl4j.cli.bench.Kind;
 import java.util.Locale;
 
 /**
@@ -38,8 +37,8 @@ public record Sample(
         System.out.println(SAMPLE_MARK + JSON.toJson(this));
     }
 
-    public Kind kind() {
-        return Kind.valueOf(collective.toUpperCase(Locale.ROOT));
+    public CollectiveKind kind() {
+        return CollectiveKind.valueOf(collective.toUpperCase(Locale.ROOT));
     }
 
     /** Returns a collective's bus bandwidth in GB/s. */

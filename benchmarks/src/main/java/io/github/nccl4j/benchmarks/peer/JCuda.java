@@ -1,6 +1,6 @@
 package io.github.nccl4j.benchmarks.peer;
 
-import io.github.nccl4j.benchmarks.measure.Loop;
+import io.github.nccl4j.benchmarks.measure.CallLoop;
 import java.nio.charset.StandardCharsets;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
@@ -53,7 +53,7 @@ final class JCuda {
         });
     }
 
-    private Overhead probe(Loop loop) {
+    private Overhead probe(CallLoop loop) {
         return new Overhead(
                 calls -> inContext(() -> loop.repeat(calls)),
                 () -> inContext(() -> JCudaDriver.cuStreamSynchronize(stream)));

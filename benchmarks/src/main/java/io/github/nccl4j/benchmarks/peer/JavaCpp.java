@@ -1,7 +1,7 @@
 package io.github.nccl4j.benchmarks.peer;
 
 import io.github.nccl4j.Libnccl;
-import io.github.nccl4j.benchmarks.measure.Loop;
+import io.github.nccl4j.benchmarks.measure.CallLoop;
 import io.github.nccl4j.loader.NativeLibrary;
 import io.github.nccl4j.model.Buffer;
 import org.bytedeco.cuda.cudart.CUstream_st;
@@ -13,17 +13,17 @@ import org.bytedeco.javacpp.Pointer;
 final class JavaCpp {
     private JavaCpp() {}
 
-    private static final class Address extends Pointer {
-        Address(long value) {
+    private static final class RawPointer extends Pointer {
+        RawPointer(long value) {
             address = value;
         }
     }
 
-    static Loop allReduce(OurTeam owner, Buffer buffer) {
+    static CallLoop allReduce(Nccl4jRanks owner, Buffer buffer) {
         requireSameLibrary();
-        Pointer data = new Address(buffer.address());
-        ncclComm comm = new ncclComm(new Address(owner.comm(0).nccl().address()));
-        CUstream_st stream = new CUstream_st(new Address(owner.rawStream(0)));
+        Pointer data = new RawPointer(buffer.address());
+        ncclComm comm = new ncclComm(new RawPointer(owner.comm(0).nccl().address()));
+        CUstream_st stream = new CUstream_st(new RawPointer(owner.rawStream(0)));
         long count = buffer.count();
         return calls -> {
             for (int i = 0; i < calls; i++) {

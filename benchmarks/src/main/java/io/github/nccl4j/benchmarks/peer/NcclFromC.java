@@ -1,10 +1,10 @@
 package io.github.nccl4j.benchmarks.peer;
 
 import io.github.nccl4j.access.Internals;
-import io.github.nccl4j.benchmarks.measure.Loop;
-import io.github.nccl4j.benchmarks.measure.Team;
+import io.github.nccl4j.benchmarks.measure.CallLoop;
+import io.github.nccl4j.benchmarks.measure.RankBuffers;
+import io.github.nccl4j.benchmarks.measure.SubjectRanks;
 import io.github.nccl4j.bindings.nccl.NcclH;
-import io.github.nccl4j.cli.bench.Workspace;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Context;
 import java.lang.foreign.MemorySegment;
@@ -13,13 +13,13 @@ import java.lang.foreign.MemorySegment;
  * libnccl from C. It borrows the {@code ncclComm_t} and the streams of our libnccl engine, so the two differ only in who
  * calls, and ranks that share a GPU do not run out of hardware queues.
  */
-public final class NcclFromC implements Team {
+public final class NcclFromC implements SubjectRanks {
     private static final CLibrary LIBRARY = new CLibrary("nccl_peer");
 
-    private final OurTeam owner;
+    private final Nccl4jRanks owner;
     private final Context context = Internals.context(Device.get(0));
 
-    public NcclFromC(OurTeam owner) {
+    public NcclFromC(Nccl4jRanks owner) {
         this.owner = owner;
         LIBRARY.call("peer_load");
     }
@@ -30,8 +30,8 @@ public final class NcclFromC implements Team {
     }
 
     @Override
-    public Loop prepare(int rank, Workspace.Call call, boolean graph) {
-        Job job = job(rank, call, "peer_repeat");
+    public CallLoop prepare(int rank, RankBuffers.PreparedCall call, boolean graph) {
+        NativeCall job = job(rank, call, "peer_repeat");
         if (graph) {
             job.inContext(LIBRARY.function("peer_capture"), 0);
         }
@@ -39,11 +39,11 @@ public final class NcclFromC implements Team {
     }
 
     /** Returns a loop that does not wait. */
-    Loop enqueuing(Workspace.Call call) {
+    CallLoop enqueuing(RankBuffers.PreparedCall call) {
         return job(0, call, "peer_enqueue");
     }
 
-    private Job job(int rank, Workspace.Call call, String loop) {
+    private NativeCall job(int rank, RankBuffers.PreparedCall call, String loop) {
         int type =
                 switch (call.send().type()) {
                     case FLOAT16 -> NcclH.ncclFloat16();
@@ -60,10 +60,10 @@ public final class NcclFromC implements Team {
                 call.recv().address(),
                 owner.comm(rank).nccl().address(),
                 owner.rawStream(rank));
-        return new Job(context, address, LIBRARY.function(loop));
+        return new NativeCall(context, address, LIBRARY.function(loop));
     }
 
-    private record Job(Context context, long address, MemorySegment loop) implements Loop {
+    private record NativeCall(Context context, long address, MemorySegment loop) implements CallLoop {
         @Override
         public void repeat(int calls) {
             inContext(loop, calls);

@@ -1,14 +1,14 @@
 package io.github.nccl4j.benchmarks.peer;
 
-import io.github.nccl4j.benchmarks.measure.Crew;
-import io.github.nccl4j.benchmarks.measure.Team;
+import io.github.nccl4j.benchmarks.measure.RankGroup;
+import io.github.nccl4j.benchmarks.measure.SubjectRanks;
 import io.github.nccl4j.launch.Placement;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.IntConsumer;
 
 /** Open MPI from C, in a process that mpirun started. All subjects' ranks meet through it. Use it from one thread. */
-public final class OpenMpi implements Crew {
+public final class OpenMpi implements RankGroup {
     private final CLibrary library = new CLibrary("mpi_peer");
     private final MemorySegment max = library.function("peer_max");
     private final Placement placement = Placement.from(System.getenv());
@@ -17,7 +17,7 @@ public final class OpenMpi implements Crew {
         library.call("peer_init");
     }
 
-    public Team team() {
+    public SubjectRanks subjectRanks() {
         MemorySegment repeat = library.function("peer_repeat");
         return (rank, call, graph) -> {
             library.call(

@@ -2,10 +2,10 @@ package io.github.nccl4j.benchmarks.peer;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.access.Internals;
-import io.github.nccl4j.benchmarks.measure.Loop;
+import io.github.nccl4j.benchmarks.measure.CallLoop;
+import io.github.nccl4j.benchmarks.measure.CollectiveKind;
+import io.github.nccl4j.benchmarks.measure.RankBuffers;
 import io.github.nccl4j.bindings.nccl.NcclH;
-import io.github.nccl4j.cli.bench.Kind;
-import io.github.nccl4j.cli.bench.Workspace;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Grid;
 import io.github.nccl4j.cuda.Kernel;
@@ -26,7 +26,7 @@ import java.util.List;
  * @param loop makes calls without waiting for the GPU
  * @param drain waits for them
  */
-public record Overhead(Loop loop, Runnable drain) {
+public record Overhead(CallLoop loop, Runnable drain) {
     /** Few enough that the stream's queue never fills, which would measure the GPU. */
     public static final int BATCH = 256;
 
@@ -53,24 +53,28 @@ public record Overhead(Loop loop, Runnable drain) {
             """;
 
     /** Holds one communicator for all probes of libnccl. */
-    private static final class Shared {
-        static final OurTeam NCCL = Teams.bounded(Engine.NCCL, 1);
+    private static final class SharedLibnccl {
+        static final Nccl4jRanks NCCL = Subjects.bounded(Engine.NCCL, 1);
         static final Buffer DATA = NCCL.comm(0).allocate(DataType.FLOAT32, 2);
 
-        private Shared() {}
+        private SharedLibnccl() {}
     }
 
     /** Opens {@code host}, or one of {@link #ON_GPU}. */
     public static Overhead open(String name) {
         return switch (name) {
             case "host" -> onHost();
-            case "enqueue-nccl" -> enqueue(Shared.NCCL);
-            case "enqueue-ring" -> enqueue(Teams.bounded(Engine.RING, 1));
+            case "enqueue-nccl" -> enqueue(SharedLibnccl.NCCL);
+            case "enqueue-ring" -> enqueue(Subjects.bounded(Engine.RING, 1));
             case "enqueue-c" ->
-                besideEngine(new NcclFromC(Shared.NCCL)
-                        .enqueuing(new Workspace.Call(Kind.ALL_REDUCE, Shared.DATA, Shared.DATA, Shared.DATA.count())));
+                besideEngine(new NcclFromC(SharedLibnccl.NCCL)
+                        .enqueuing(new RankBuffers.PreparedCall(
+                                CollectiveKind.ALL_REDUCE,
+                                SharedLibnccl.DATA,
+                                SharedLibnccl.DATA,
+                                SharedLibnccl.DATA.count())));
             case "enqueue-stubs" -> besideEngine(stubs());
-            case "enqueue-javacpp" -> besideEngine(JavaCpp.allReduce(Shared.NCCL, Shared.DATA));
+            case "enqueue-javacpp" -> besideEngine(JavaCpp.allReduce(SharedLibnccl.NCCL, SharedLibnccl.DATA));
             case "launch-ours" -> launch();
             case "copy-ours" -> copy();
             case "launch-jcuda" -> new JCuda().launch();
@@ -81,7 +85,7 @@ public record Overhead(Loop loop, Runnable drain) {
     }
 
     private static Overhead onHost() {
-        Communicator comm = Teams.onHost(1).comm(0);
+        Communicator comm = Subjects.onHost(1).comm(0);
         Buffer data = comm.allocate(DataType.FLOAT32, 2);
         return new Overhead(
                 calls -> {
@@ -92,9 +96,9 @@ public record Overhead(Loop loop, Runnable drain) {
                 () -> {});
     }
 
-    private static Overhead enqueue(OurTeam team) {
-        Communicator comm = team.comm(0);
-        Stream stream = team.stream(0);
+    private static Overhead enqueue(Nccl4jRanks subjectRanks) {
+        Communicator comm = subjectRanks.comm(0);
+        Stream stream = subjectRanks.stream(0);
         Buffer data = comm.allocate(DataType.FLOAT32, 2);
         return new Overhead(
                 calls -> {
@@ -105,11 +109,12 @@ public record Overhead(Loop loop, Runnable drain) {
                 stream::synchronize);
     }
 
-    private static Loop stubs() {
-        MemorySegment data = MemorySegment.ofAddress(Shared.DATA.address());
-        MemorySegment comm = MemorySegment.ofAddress(Shared.NCCL.comm(0).nccl().address());
-        MemorySegment stream = MemorySegment.ofAddress(Shared.NCCL.rawStream(0));
-        long count = Shared.DATA.count();
+    private static CallLoop stubs() {
+        MemorySegment data = MemorySegment.ofAddress(SharedLibnccl.DATA.address());
+        MemorySegment comm =
+                MemorySegment.ofAddress(SharedLibnccl.NCCL.comm(0).nccl().address());
+        MemorySegment stream = MemorySegment.ofAddress(SharedLibnccl.NCCL.rawStream(0));
+        long count = SharedLibnccl.DATA.count();
         return calls -> {
             for (int i = 0; i < calls; i++) {
                 succeed(NcclH.ncclAllReduce(data, data, count, NcclH.ncclFloat32(), NcclH.ncclSum(), comm, stream));
@@ -118,7 +123,7 @@ public record Overhead(Loop loop, Runnable drain) {
     }
 
     /** Those who call libnccl directly keep the context current, so it is entered once for a batch. */
-    private static Overhead besideEngine(Loop loop) {
+    private static Overhead besideEngine(CallLoop loop) {
         Context context = Internals.context(Device.get(0));
         return new Overhead(
                 calls -> {
@@ -129,7 +134,7 @@ public record Overhead(Loop loop, Runnable drain) {
                         context.leave();
                     }
                 },
-                Shared.NCCL.stream(0)::synchronize);
+                SharedLibnccl.NCCL.stream(0)::synchronize);
     }
 
     private static Overhead launch() {

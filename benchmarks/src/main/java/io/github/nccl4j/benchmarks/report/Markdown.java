@@ -12,10 +12,10 @@ import java.util.stream.Collectors;
 final class Markdown {
     private Markdown() {}
 
-    static String targets(List<Finding> findings) {
+    static String targets(List<TargetResult> findings) {
         StringBuilder text = new StringBuilder(
                 header(List.of("what", "case", "figure", "over rounds", "worst point", "target", "verdict")));
-        for (Finding row : findings) {
+        for (TargetResult row : findings) {
             text.append(row(List.of(
                     row.what(),
                     row.where(),

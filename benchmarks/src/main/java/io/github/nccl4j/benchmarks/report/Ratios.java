@@ -12,8 +12,8 @@ import java.util.TreeMap;
 
 /** Two subjects' ratio at each point that both have, taken within each round. */
 final class Ratios {
-    private record Key(String metric, int ranks, String collective, String type, long bytes, int round) {
-        Key(Sample sample) {
+    private record PointInRound(String metric, int ranks, String collective, String type, long bytes, int round) {
+        PointInRound(Sample sample) {
             this(sample.metric(), sample.ranks(), sample.collective(), sample.type(), sample.bytes(), sample.round());
         }
     }
@@ -23,13 +23,13 @@ final class Ratios {
 
     /** Returns the ratios of the first subject's values to the second's. */
     static Ratios of(List<Sample> samples, String over, String under) {
-        Map<Key, Sample> divisors = new HashMap<>();
+        Map<PointInRound, Sample> divisors = new HashMap<>();
         samples.stream()
                 .filter(sample -> sample.subject().equals(under))
-                .forEach(sample -> divisors.put(new Key(sample), sample));
+                .forEach(sample -> divisors.put(new PointInRound(sample), sample));
         Ratios ratios = new Ratios();
         for (Sample sample : samples) {
-            Sample divisor = divisors.get(new Key(sample));
+            Sample divisor = divisors.get(new PointInRound(sample));
             if (sample.subject().equals(over) && divisor != null) {
                 ratios.add(sample, sample.value() / divisor.value());
             }

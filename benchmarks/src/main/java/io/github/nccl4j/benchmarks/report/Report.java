@@ -11,7 +11,7 @@ import java.util.Map;
 /** What a campaign's results say. */
 public final class Report {
     private final Results results;
-    private final List<Finding> findings;
+    private final List<TargetResult> findings;
 
     public Report(Results results) {
         this.results = results;
@@ -29,7 +29,7 @@ public final class Report {
     /** Returns a line for each figure that is more than 3% worse than in the baseline. */
     public List<String> fallsFrom(Results baseline) {
         List<String> falls = new ArrayList<>();
-        for (Finding before : Targets.of(baseline)) {
+        for (TargetResult before : Targets.of(baseline)) {
             findings.stream()
                     .filter(now -> now.fellFrom(before))
                     .forEach(now -> falls.add("FALL: " + (now.what() + " " + now.where()).strip() + ": "

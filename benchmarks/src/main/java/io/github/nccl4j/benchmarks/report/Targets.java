@@ -1,7 +1,7 @@
 package io.github.nccl4j.benchmarks.report;
 
+import io.github.nccl4j.benchmarks.measure.CollectiveKind;
 import io.github.nccl4j.benchmarks.measure.Sample;
-import io.github.nccl4j.cli.bench.Kind;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -15,8 +15,8 @@ final class Targets {
     private static final long GIB = 1 << 30;
 
     /** A bound on the geometric mean and one on every point. Either is 0 where there is none. */
-    private record Goal(boolean higherIsBetter, double mean, double each) {
-        static final Goal NONE = new Goal(true, 0, 0);
+    private record SpeedBound(boolean higherIsBetter, double mean, double each) {
+        static final SpeedBound NONE = new SpeedBound(true, 0, 0);
 
         boolean holds(double value, double bound) {
             return bound == 0 || (higherIsBetter ? value >= bound : value <= bound);
@@ -30,15 +30,15 @@ final class Targets {
     }
 
     private final Results.Section section;
-    private final List<Finding> findings = new ArrayList<>();
+    private final List<TargetResult> findings = new ArrayList<>();
 
     private Targets(Results.Section section) {
         this.section = section;
     }
 
     /** Returns the findings of all sections, with those of one target together. */
-    static List<Finding> of(Results results) {
-        Map<String, List<Finding>> byTarget = new LinkedHashMap<>();
+    static List<TargetResult> of(Results results) {
+        Map<String, List<TargetResult>> byTarget = new LinkedHashMap<>();
         for (Results.Section section : results.sections()) {
             Targets targets = new Targets(section);
             targets.judge();
@@ -61,10 +61,16 @@ final class Targets {
                         "c-forced",
                         "ring-matched",
                         Targets::isLarge,
-                        new Goal(true, 0.95, 0.9));
+                        new SpeedBound(true, 0.95, 0.9));
             case "shm" ->
-                speed("busbw, host / Open MPI, shared memory", "mpi", "ring", bytes -> true, new Goal(true, 1.2, 0));
-            case "socket" -> speed("busbw, host / Open MPI, TCP", "mpi", "ring", bytes -> true, new Goal(true, 1, 0));
+                speed(
+                        "busbw, host / Open MPI, shared memory",
+                        "mpi",
+                        "ring",
+                        bytes -> true,
+                        new SpeedBound(true, 1.2, 0));
+            case "socket" ->
+                speed("busbw, host / Open MPI, TCP", "mpi", "ring", bytes -> true, new SpeedBound(true, 1, 0));
             case "overhead" -> overhead();
             case "memory" -> memory();
             case "startup" -> {
@@ -72,8 +78,8 @@ final class Targets {
                 bounded("start-up, cold PTX cache", values("cold", "startup-ns"), 1e-9, " s", 3);
             }
             default -> {
-                speed("busbw, ring / nccl-tests", "nccl-tests", "ring", bytes -> true, Goal.NONE);
-                speed("busbw, libnccl engine / nccl-tests", "nccl-tests", "nccl", bytes -> true, Goal.NONE);
+                speed("busbw, ring / nccl-tests", "nccl-tests", "ring", bytes -> true, SpeedBound.NONE);
+                speed("busbw, libnccl engine / nccl-tests", "nccl-tests", "nccl", bytes -> true, SpeedBound.NONE);
             }
         }
     }
@@ -81,15 +87,20 @@ final class Targets {
     private void tuned() {
         for (String ring : List.of("ring", "ring-system")) {
             String name = ring.equals("ring") ? "ring" : "ring at system scope";
-            speed("busbw, " + name + " / libnccl", "c", ring, Targets::isLarge, new Goal(true, 1.5, 1));
-            speed("latency, " + name + " / libnccl", ring, "c", bytes -> bytes <= 64 * KIB, new Goal(false, 0, 0.6));
+            speed("busbw, " + name + " / libnccl", "c", ring, Targets::isLarge, new SpeedBound(true, 1.5, 1));
+            speed(
+                    "latency, " + name + " / libnccl",
+                    ring,
+                    "c",
+                    bytes -> bytes <= 64 * KIB,
+                    new SpeedBound(false, 0, 0.6));
         }
-        speed("busbw, libnccl engine / libnccl from C", "c", "nccl", Targets::isLarge, new Goal(true, 0.99, 0));
+        speed("busbw, libnccl engine / libnccl from C", "c", "nccl", Targets::isLarge, new SpeedBound(true, 0.99, 0));
         shareOfCopy("ring", "ring-defaults", true);
         shareOfCopy("libnccl", "c", false);
     }
 
-    private void speed(String what, String over, String under, LongPredicate sizes, Goal goal) {
+    private void speed(String what, String over, String under, LongPredicate sizes, SpeedBound limits) {
         for (String metric : List.of(Sample.CALLS, Sample.GRAPH)) {
             List<Sample> samples = where(sample -> sample.metric().equals(metric) && sizes.test(sample.bytes()));
             if (!samples.isEmpty()) {
@@ -97,7 +108,7 @@ final class Targets {
                         what,
                         samples.getFirst().ranks() + " ranks, " + metric,
                         Ratios.of(samples, over, under),
-                        goal,
+                        limits,
                         true);
             }
         }
@@ -110,7 +121,7 @@ final class Targets {
             for (Sample sample : values(subject, Sample.CALLS)) {
                 if (sample.round() == copy.round() && sample.bytes() == copy.bytes()) {
                     // The two buffers of all ranks together, in units of the larger one.
-                    int buffers = sample.kind() == Kind.ALL_REDUCE ? 2 * sample.ranks() : sample.ranks() + 1;
+                    int buffers = sample.kind() == CollectiveKind.ALL_REDUCE ? 2 * sample.ranks() : sample.ranks() + 1;
                     ratios.add(sample, (buffers / sample.value()) / (2 / copy.value()));
                 }
             }
@@ -121,7 +132,7 @@ final class Targets {
                     "bytes in and out, " + name + " / device copy",
                     copy.ranks() + " ranks, " + Markdown.size(copy.bytes()),
                     ratios,
-                    judged ? new Goal(true, 0, copy.ranks() == 2 ? 0.7 : 0.5) : Goal.NONE,
+                    judged ? new SpeedBound(true, 0, copy.ranks() == 2 ? 0.7 : 0.5) : SpeedBound.NONE,
                     copy.bytes() == GIB);
         }
     }
@@ -136,21 +147,21 @@ final class Targets {
         bounded("enqueue, libnccl engine − C", added, 1, " ns", 100);
         bounded("enqueue, libnccl engine's allocation", values("enqueue-nccl", "call-bytes"), 1, " B", 0);
         List<Sample> times = where(sample -> sample.metric().equals("call-ns"));
-        Goal goal = new Goal(false, 1, 0);
+        SpeedBound limits = new SpeedBound(false, 1, 0);
         add(
                 "call overhead, libnccl engine / JavaCPP",
                 "",
                 Ratios.of(times, "enqueue-nccl", "enqueue-javacpp"),
-                goal,
+                limits,
                 true);
         add(
                 "call overhead, raw bindings / JavaCPP",
                 "",
                 Ratios.of(times, "enqueue-stubs", "enqueue-javacpp"),
-                goal,
+                limits,
                 true);
-        add("call overhead, launch / JCuda", "", Ratios.of(times, "launch-ours", "launch-jcuda"), goal, true);
-        add("call overhead, copy / JCuda", "", Ratios.of(times, "copy-ours", "copy-jcuda"), goal, true);
+        add("call overhead, launch / JCuda", "", Ratios.of(times, "launch-ours", "launch-jcuda"), limits, true);
+        add("call overhead, copy / JCuda", "", Ratios.of(times, "copy-ours", "copy-jcuda"), limits, true);
     }
 
     private void memory() {
@@ -162,27 +173,27 @@ final class Targets {
                     "device memory, ring / libnccl",
                     ring.ranks() + " ranks",
                     Ratios.of(samples, "ring-defaults", "nccl"),
-                    new Goal(false, 1, 0),
+                    new SpeedBound(false, 1, 0),
                     true);
         }
         bounded("device memory, growth over 10⁶ calls", values("ring-defaults", "device-growth"), 1, " B", 0);
     }
 
-    private void add(String what, String where, Ratios ratios, Goal goal, boolean asSpecified) {
+    private void add(String what, String where, Ratios ratios, SpeedBound limits, boolean asSpecified) {
         if (ratios.isEmpty()) {
             return;
         }
-        Map.Entry<String, Double> worst = ratios.worst(goal.higherIsBetter());
-        findings.add(new Finding(
+        Map.Entry<String, Double> worst = ratios.worst(limits.higherIsBetter());
+        findings.add(new TargetResult(
                 what,
                 where,
                 ratios.geomean(),
-                goal.higherIsBetter(),
+                limits.higherIsBetter(),
                 "",
                 ratios.spread(),
                 worst.getKey().isEmpty() ? "" : Markdown.number(worst.getValue()) + " at " + worst.getKey(),
-                goal.text(),
-                goal.holds(ratios.geomean(), goal.mean()) && goal.holds(worst.getValue(), goal.each()),
+                limits.text(),
+                limits.holds(ratios.geomean(), limits.mean()) && limits.holds(worst.getValue(), limits.each()),
                 section.complete() && asSpecified));
     }
 
@@ -191,7 +202,7 @@ final class Targets {
                 samples.stream().map(sample -> sample.value() * scale).toList();
         if (!values.isEmpty()) {
             double median = Ratios.median(values);
-            findings.add(new Finding(
+            findings.add(new TargetResult(
                     what,
                     "",
                     median,

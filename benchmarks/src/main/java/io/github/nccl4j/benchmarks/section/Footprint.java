@@ -2,15 +2,15 @@ package io.github.nccl4j.benchmarks.section;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.access.Internals;
-import io.github.nccl4j.benchmarks.measure.Crew;
-import io.github.nccl4j.benchmarks.measure.Loop;
+import io.github.nccl4j.benchmarks.measure.BenchBuffers;
+import io.github.nccl4j.benchmarks.measure.CallLoop;
+import io.github.nccl4j.benchmarks.measure.CollectiveKind;
 import io.github.nccl4j.benchmarks.measure.Point;
-import io.github.nccl4j.benchmarks.measure.Rig;
+import io.github.nccl4j.benchmarks.measure.RankGroup;
 import io.github.nccl4j.benchmarks.measure.Sample;
-import io.github.nccl4j.benchmarks.measure.ThreadCrew;
-import io.github.nccl4j.benchmarks.peer.OurTeam;
-import io.github.nccl4j.benchmarks.peer.Teams;
-import io.github.nccl4j.cli.bench.Kind;
+import io.github.nccl4j.benchmarks.measure.ThreadRankGroup;
+import io.github.nccl4j.benchmarks.peer.Nccl4jRanks;
+import io.github.nccl4j.benchmarks.peer.Subjects;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.model.Buffer;
@@ -34,54 +34,56 @@ final class Footprint {
     static boolean run(Selection selection) {
         Sections.describeGpu();
         for (int ranks : selection.ranks()) {
-            Rig rig = new Rig(new ThreadCrew(ranks), MemoryKind.DEVICE, List.of(DataType.FLOAT32), MAX_BYTES);
+            BenchBuffers buffers = new BenchBuffers(
+                    new ThreadRankGroup(ranks), MemoryKind.DEVICE, List.of(DataType.FLOAT32), MAX_BYTES);
             // A first ring loads the kernels, which a process pays for once.
-            use(rig, Teams.ringAtDefaults(ranks)).close();
-            OurTeam ring = measure("ring-defaults", rig, () -> Teams.ringAtDefaults(ranks));
+            use(buffers, Subjects.ringAtDefaults(ranks)).close();
+            Nccl4jRanks ring = measure("ring-defaults", buffers, () -> Subjects.ringAtDefaults(ranks));
             if (ranks == selection.ranks().getFirst()) {
-                growth(rig.crew(), ring, selection.quick() ? 10_000 : 1_000_000);
+                growth(buffers.group(), ring, selection.quick() ? 10_000 : 1_000_000);
             }
             ring.close();
         }
         for (int ranks : selection.ranks()) {
-            Rig rig = new Rig(new ThreadCrew(ranks), MemoryKind.DEVICE, List.of(DataType.FLOAT32), MAX_BYTES);
+            BenchBuffers buffers = new BenchBuffers(
+                    new ThreadRankGroup(ranks), MemoryKind.DEVICE, List.of(DataType.FLOAT32), MAX_BYTES);
             if (ranks == selection.ranks().getFirst()) {
-                use(rig, Teams.bounded(Engine.NCCL, ranks)).close();
+                use(buffers, Subjects.bounded(Engine.NCCL, ranks)).close();
             }
-            measure("nccl", rig, () -> Teams.bounded(Engine.NCCL, ranks)).close();
+            measure("nccl", buffers, () -> Subjects.bounded(Engine.NCCL, ranks)).close();
         }
         return true;
     }
 
-    private static OurTeam measure(String subject, Rig rig, Supplier<OurTeam> open) {
+    private static Nccl4jRanks measure(String subject, BenchBuffers buffers, Supplier<Nccl4jRanks> open) {
         long before = freeBytes();
-        OurTeam team = use(rig, open.get());
-        int ranks = rig.crew().size();
+        Nccl4jRanks subjectRanks = use(buffers, open.get());
+        int ranks = buffers.group().size();
         Sample.of(subject, "device-bytes", ranks, 0, (double) (before - freeBytes()) / ranks)
                 .print();
-        return team;
+        return subjectRanks;
     }
 
     /** libnccl allocates a connection's buffers when it is first used. */
-    private static OurTeam use(Rig rig, OurTeam team) {
-        rig.crew().run(rank -> {
+    private static Nccl4jRanks use(BenchBuffers buffers, Nccl4jRanks subjectRanks) {
+        buffers.group().run(rank -> {
             for (long bytes = 256; bytes <= MAX_BYTES; bytes *= 16) {
-                Point point = new Point(Kind.ALL_REDUCE, DataType.FLOAT32, bytes);
-                try (Loop loop = rig.prepare(team, rank, point, false)) {
-                    rig.check(loop, rank, point);
+                Point point = new Point(CollectiveKind.ALL_REDUCE, DataType.FLOAT32, bytes);
+                try (CallLoop loop = buffers.prepare(subjectRanks, rank, point, false)) {
+                    buffers.check(loop, rank, point);
                 }
             }
         });
-        return team;
+        return subjectRanks;
     }
 
-    private static void growth(Crew crew, OurTeam team, int calls) {
-        List<Buffer> data = crew.localRanks().stream()
-                .map(rank -> team.comm(rank).allocate(DataType.FLOAT32, 2))
+    private static void growth(RankGroup group, Nccl4jRanks subjectRanks, int calls) {
+        List<Buffer> data = group.localRanks().stream()
+                .map(rank -> subjectRanks.comm(rank).allocate(DataType.FLOAT32, 2))
                 .toList();
-        IntConsumer run = batches -> crew.run(rank -> {
-            Communicator comm = team.comm(rank);
-            Stream stream = team.stream(rank);
+        IntConsumer run = batches -> group.run(rank -> {
+            Communicator comm = subjectRanks.comm(rank);
+            Stream stream = subjectRanks.stream(rank);
             for (int batch = 0; batch < batches; batch++) {
                 for (int i = 0; i < BATCH; i++) {
                     comm.allReduce(data.get(rank), data.get(rank), ReduceOp.SUM, stream);
@@ -95,7 +97,7 @@ final class Footprint {
             run.accept(calls / BATCH / 10);
             System.out.println("made " + calls / 10 * tenth + " calls");
         }
-        Sample.of("ring-defaults", "device-growth", crew.size(), 0, (double) (before - freeBytes()))
+        Sample.of("ring-defaults", "device-growth", group.size(), 0, (double) (before - freeBytes()))
                 .print();
         data.forEach(Buffer::close);
     }

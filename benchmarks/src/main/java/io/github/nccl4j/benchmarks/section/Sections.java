@@ -3,15 +3,15 @@ package io.github.nccl4j.benchmarks.section;
 import com.google.gson.Gson;
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.Libnccl;
+import io.github.nccl4j.benchmarks.measure.BenchBuffers;
+import io.github.nccl4j.benchmarks.measure.CollectiveKind;
 import io.github.nccl4j.benchmarks.measure.Point;
-import io.github.nccl4j.benchmarks.measure.Rig;
 import io.github.nccl4j.benchmarks.measure.Sample;
-import io.github.nccl4j.benchmarks.measure.ThreadCrew;
+import io.github.nccl4j.benchmarks.measure.ThreadRankGroup;
+import io.github.nccl4j.benchmarks.peer.Nccl4jRanks;
 import io.github.nccl4j.benchmarks.peer.NcclFromC;
 import io.github.nccl4j.benchmarks.peer.OpenMpi;
-import io.github.nccl4j.benchmarks.peer.OurTeam;
-import io.github.nccl4j.benchmarks.peer.Teams;
-import io.github.nccl4j.cli.bench.Kind;
+import io.github.nccl4j.benchmarks.peer.Subjects;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
@@ -73,19 +73,20 @@ public final class Sections {
                 ranks,
                 selection,
                 List.of(
-                        new Contest.Subject("ring", () -> Teams.bounded(Engine.RING, ranks), point -> true),
-                        new Contest.Subject("c", () -> new NcclFromC(nccl.get()), point -> true),
+                        new Comparison.Subject("ring", () -> Subjects.bounded(Engine.RING, ranks), point -> true),
+                        new Comparison.Subject("c", () -> new NcclFromC(nccl.get()), point -> true),
                         // What the engine adds does not depend on the type, and large sizes are dear.
-                        new Contest.Subject(
+                        new Comparison.Subject(
                                 "nccl",
                                 () -> nccl.get().lent(),
-                                point -> point.type() == first || point.bytes() <= Contest.MAX_GRAPH_BYTES),
-                        new Contest.Subject("ring-system", () -> Teams.ringAtSystemScope(ranks), point -> true),
-                        new Contest.Subject("ring-defaults", () -> Teams.ringAtDefaults(ranks), largest),
-                        new Contest.Subject(
+                                point -> point.type() == first || point.bytes() <= Comparison.MAX_GRAPH_BYTES),
+                        new Comparison.Subject("ring-system", () -> Subjects.ringAtSystemScope(ranks), point -> true),
+                        new Comparison.Subject("ring-defaults", () -> Subjects.ringAtDefaults(ranks), largest),
+                        new Comparison.Subject(
                                 "copy",
-                                Teams::deviceCopy,
-                                largest.and(point -> point.kind() == Kind.ALL_REDUCE && point.type() == first))));
+                                Subjects::deviceCopy,
+                                largest.and(
+                                        point -> point.kind() == CollectiveKind.ALL_REDUCE && point.type() == first))));
     }
 
     private static boolean forced(int ranks, Selection selection, KeptLibnccl nccl) {
@@ -94,60 +95,63 @@ public final class Sections {
                 ranks,
                 selection,
                 List.of(
-                        new Contest.Subject(
+                        new Comparison.Subject(
                                 "ring-matched",
-                                () -> Teams.matchedRing(ranks, selection.channels(), Selection.FORCED_BUFFER_BYTES),
+                                () -> Subjects.matchedRing(ranks, selection.channels(), Selection.FORCED_BUFFER_BYTES),
                                 large),
-                        new Contest.Subject("c-forced", () -> new NcclFromC(nccl.get()), large)));
+                        new Comparison.Subject("c-forced", () -> new NcclFromC(nccl.get()), large)));
     }
 
     /** libnccl takes seconds to start, so its ranks are made at first use and serve all sweeps. */
     private static final class KeptLibnccl implements AutoCloseable {
         private final int ranks;
-        private @Nullable OurTeam team;
+        private @Nullable Nccl4jRanks subjectRanks;
 
         KeptLibnccl(int ranks) {
             this.ranks = ranks;
         }
 
-        OurTeam get() {
-            if (team == null) {
-                team = Teams.bounded(Engine.NCCL, ranks);
+        Nccl4jRanks get() {
+            if (subjectRanks == null) {
+                subjectRanks = Subjects.bounded(Engine.NCCL, ranks);
             }
-            return team;
+            return subjectRanks;
         }
 
         @Override
         public void close() {
-            if (team != null) {
-                team.close();
+            if (subjectRanks != null) {
+                subjectRanks.close();
             }
         }
     }
 
-    private static boolean onGpu(int ranks, Selection selection, List<Contest.Subject> subjects) {
+    private static boolean onGpu(int ranks, Selection selection, List<Comparison.Subject> subjects) {
         describeGpu();
-        Rig rig = new Rig(new ThreadCrew(ranks), MemoryKind.DEVICE, selection.types(), selection.maxBytes());
-        return new Contest(rig, selection, selection.points(ranks, selection.types()))
+        BenchBuffers buffers = new BenchBuffers(
+                new ThreadRankGroup(ranks), MemoryKind.DEVICE, selection.types(), selection.maxBytes());
+        return new Comparison(buffers, selection, selection.points(ranks, selection.types()))
                 .run(subjects, selection.metrics());
     }
 
     private static boolean onHost(String transport, Selection selection) {
         OpenMpi mpi = new OpenMpi();
         List<DataType> types = List.of(DataType.FLOAT32);
-        Config config =
-                Teams.config(Engine.RING, MemoryKind.HOST).transports(transport).build();
+        Config config = Subjects.config(Engine.RING, MemoryKind.HOST)
+                .transports(transport)
+                .build();
         Sample.note("host memory, " + Runtime.getRuntime().availableProcessors() + " processors");
         boolean succeeded;
-        try (Rig rig = new Rig(mpi, MemoryKind.HOST, types, Math.min(selection.maxBytes(), MAX_HOST_BYTES));
-                OurTeam ours = new OurTeam(List.of(Communicator.fromEnvironment(config)))) {
+        try (BenchBuffers buffers =
+                        new BenchBuffers(mpi, MemoryKind.HOST, types, Math.min(selection.maxBytes(), MAX_HOST_BYTES));
+                Nccl4jRanks ours = new Nccl4jRanks(List.of(Communicator.fromEnvironment(config)))) {
             Sample.note("ring: " + ours.description());
             Predicate<Point> fits = point -> point.bytes() <= MAX_HOST_BYTES;
-            succeeded = new Contest(rig, selection, selection.points(mpi.size(), types))
+            succeeded = new Comparison(buffers, selection, selection.points(mpi.size(), types))
                     .run(
                             List.of(
-                                    new Contest.Subject("ring", ours::lent, fits),
-                                    new Contest.Subject("mpi", mpi::team, fits)),
+                                    new Comparison.Subject("ring", ours::lent, fits),
+                                    new Comparison.Subject("mpi", mpi::subjectRanks, fits)),
                             List.of(Sample.CALLS));
         }
         mpi.finish();

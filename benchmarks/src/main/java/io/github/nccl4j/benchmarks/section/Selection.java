@@ -1,7 +1,7 @@
 package io.github.nccl4j.benchmarks.section;
 
+import io.github.nccl4j.benchmarks.measure.CollectiveKind;
 import io.github.nccl4j.benchmarks.measure.Point;
-import io.github.nccl4j.cli.bench.Kind;
 import io.github.nccl4j.model.DataType;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -17,7 +17,7 @@ import java.util.stream.LongStream;
 public record Selection(
         List<Integer> ranks,
         List<DataType> types,
-        List<Kind> kinds,
+        List<CollectiveKind> kinds,
         List<Long> sizes,
         List<String> metrics,
         List<String> subjects,
@@ -42,7 +42,7 @@ public record Selection(
         return !quick
                 && rounds >= ROUNDS
                 && types.containsAll(TYPES)
-                && kinds.containsAll(List.of(Kind.values()))
+                && kinds.containsAll(List.of(CollectiveKind.values()))
                 && sizes.containsAll(SIZES);
     }
 
@@ -57,8 +57,8 @@ public record Selection(
     /** AllGather only moves bytes, so it gets one type. Sizes too small to share among the ranks are left out. */
     List<Point> points(int rankCount, List<DataType> usable) {
         List<Point> points = new ArrayList<>();
-        for (Kind kind : kinds) {
-            for (DataType type : kind == Kind.ALL_GATHER ? usable.subList(0, 1) : usable) {
+        for (CollectiveKind kind : kinds) {
+            for (DataType type : kind == CollectiveKind.ALL_GATHER ? usable.subList(0, 1) : usable) {
                 sizes.stream()
                         .map(bytes -> kind.wholeBytes(bytes, type, rankCount))
                         .filter(bytes -> bytes > 0)

@@ -1,9 +1,0 @@
-package io.github.nccl4j.benchmarks.measure;
-/** One rank's prepared call. */
-@FunctionalInterface
-public interface Loop extends AutoCloseable {
-    void repeat(int calls);
-
-    @Override
-    default void close() {}
-}

@@ -1,0 +1,91 @@
+package io.github.nccl4j.cli.measure;
+
+import static io.github.nccl4j.cli.measure.InputPattern.PERIOD;
+
+import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.DataType;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.function.IntToLongFunction;
+
+/**
+ * Repeats a period over a buffer, and compares a buffer with one, at the speed of a copy. A phase is the position in the
+ * period of the buffer's first element.
+ */
+public final class PeriodicData implements AutoCloseable {
+    /** How much is read back at a time. */
+    private static final long PIECE_BYTES = 4L << 20;
+
+    private final RankCalls rankCalls;
+    private final int width;
+    private final Buffer staging;
+
+    public PeriodicData(RankCalls rankCalls, DataType type, long maxCount) {
+        this.rankCalls = rankCalls;
+        this.width = type.bytes();
+        long periods = Math.clamp(Math.ceilDiv(maxCount, PERIOD), 1, PIECE_BYTES / width / PERIOD);
+        this.staging = rankCalls.allocateStaging(type, periods * PERIOD);
+    }
+
+    /** Lays a period out twice, so that a whole one starts at every phase. */
+    public MemorySegment tile(IntToLongFunction bitsAt) {
+        ByteBuffer tile = ByteBuffer.allocate(2 * PERIOD * width).order(ByteOrder.nativeOrder());
+        for (int position = 0; position < PERIOD; position++) {
+            long bits = bitsAt.applyAsLong(position);
+            switch (width) {
+                case 1 -> tile.put((byte) bits);
+                case 2 -> tile.putShort((short) bits);
+                case 4 -> tile.putInt((int) bits);
+                default -> tile.putLong(bits);
+            }
+        }
+        return MemorySegment.ofArray(tile.put(tile.array(), 0, PERIOD * width).array());
+    }
+
+    /** Uploads one period, and doubles it where the buffer is until that is full. */
+    public void fill(Buffer target, MemorySegment tile, long phase) {
+        long first = Math.min(PERIOD, target.count());
+        MemorySegment.copy(tile, phase % PERIOD * width, staging.segment(), 0, first * width);
+        rankCalls.copy(target.slice(0, first), staging.slice(0, first));
+        for (long done = first; done < target.count(); done *= 2) {
+            long count = Math.min(done, target.count() - done);
+            rankCalls.copy(target.slice(done, count), target.slice(0, count));
+        }
+        rankCalls.finish();
+    }
+
+    /** Returns how many elements differ from what {@link #fill} would write. */
+    public long differences(Buffer actual, MemorySegment tile, long phase) {
+        MemorySegment period = tile.asSlice(phase % PERIOD * width, (long) PERIOD * width);
+        long differences = 0;
+        for (long done = 0; done < actual.count(); done += staging.count()) {
+            Buffer piece = staging.slice(0, Math.min(staging.count(), actual.count() - done));
+            rankCalls.copy(piece, actual.slice(done, piece.count()));
+            rankCalls.finish();
+            for (long at = 0; at < piece.bytes(); at += period.byteSize()) {
+                long bytes = Math.min(period.byteSize(), piece.bytes() - at);
+                differences += differences(piece.segment().asSlice(at, bytes), period);
+            }
+        }
+        return differences;
+    }
+
+    private long differences(MemorySegment actual, MemorySegment period) {
+        long end = actual.byteSize();
+        long differences = 0;
+        for (long at = 0; at < end; differences++) {
+            long mismatch = MemorySegment.mismatch(actual, at, end, period, at, end);
+            if (mismatch < 0) {
+                break;
+            }
+            at += (mismatch / width + 1) * width;
+        }
+        return differences;
+    }
+
+    @Override
+    public void close() {
+        staging.close();
+    }
+}
