@@ -31,7 +31,7 @@ import org.junit.jupiter.api.Test;
 
 /** What needs no ranks. {@code ModeContract} holds the answers against real calls. */
 class CapabilitiesTest {
-    private static final Path PAGE = Path.of("docs", "operations.md");
+    private static final Path PAGE = Path.of("docs", "api.md");
     private static final String START = "-Dnccl4j.test.rewrite=true. -->\n";
     private static final String END = "<!-- End of the generated table. -->";
     private static final int NEWEST = 23_200;

@@ -43,7 +43,7 @@ class ManualTest {
     @Test
     void aWrongSnippetAndAWrongLinkAreFoundWhereTheyStand() {
         Page page = Page.parse(Path.of("docs/sample.md"), """
-                [good](building.md#gpu-tests), [no heading](building.md#absent), [no file](absent.md)
+                [good](tested.md#gpu-tests), [no heading](tested.md#absent), [no file](absent.md)
                 <!-- given: long step; -->
                 ```java
                 import java.math.BigInteger;
@@ -59,7 +59,7 @@ class ManualTest {
                 .asString()
                 .startsWith("docs/sample.md:6: ");
         assertThat(page.brokenLinks())
-                .containsExactly("docs/sample.md links to building.md#absent", "docs/sample.md links to absent.md");
+                .containsExactly("docs/sample.md links to tested.md#absent", "docs/sample.md links to absent.md");
     }
 
     private static List<String> complaints(List<Page> pages, Predicate<String> compiledElsewhere) {

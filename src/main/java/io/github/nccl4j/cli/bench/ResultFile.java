@@ -7,7 +7,7 @@ import io.github.nccl4j.text.Json;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** The file that {@code --json} writes. docs/bench.md describes its format. */
+/** The file that {@code --json} writes. docs/tuning.md describes its format. */
 final class ResultFile {
     /** Goes up when a member is removed or changes its meaning. */
     private static final int VERSION = 1;

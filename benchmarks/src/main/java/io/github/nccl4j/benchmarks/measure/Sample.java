@@ -6,7 +6,7 @@ import java.util.Locale;
 /**
  * One measurement. Members that do not apply are empty or 0.
  *
- * @param metric {@code calls} or {@code graph} for the nanoseconds of a collective; docs/benchmarks.md has the others
+ * @param metric {@code calls} or {@code graph} for the nanoseconds of a collective; docs/performance.md has the others
  * @param bytes the larger buffer's size
  */
 public record Sample(

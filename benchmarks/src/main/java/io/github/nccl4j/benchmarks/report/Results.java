@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A campaign's file. docs/benchmarks.md describes its format. */
+/** A campaign's file. docs/performance.md describes its format. */
 public record Results(String format, int version, List<Section> sections) {
     private static final String FORMAT = "nccl4j-campaign";
     private static final int VERSION = 1;
