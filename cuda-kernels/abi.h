@@ -77,7 +77,7 @@ typedef struct Nccl4jConnection {
 
 /* One per rank, in host memory that the device can reach, so that Java reads and writes it with no CUDA call. */
 typedef struct Nccl4jStatus {
-  uint64_t unfinished; /* the first call that a block gave up on, or 0 */
+  uint64_t unfinished; /* the first call outside a graph that a block gave up on, or 0 */
   uint32_t abort;      /* non-zero ends every wait */
   uint32_t fault;      /* written last: the fields below are valid once it is not NCCL4J_FAULT_NONE */
   int32_t peer;

@@ -31,7 +31,8 @@ __device__ inline bool hasGivenUp(const Nccl4jControl& control) {
 __device__ inline void report(const Nccl4jControl& control, const Nccl4jHeader& ours, const Fault& fault) {
   auto* status = reinterpret_cast<Nccl4jStatus*>(control.status);
   volatile uint64_t& unfinished = status->unfinished;
-  if (unfinished == 0) unfinished = ours.call;
+  // A graph's replay, which has no end word, carries the number of its capture. Later calls may have completed since.
+  if (unfinished == 0 && control.endWord) unfinished = ours.call;
   const uint32_t bits = fault.kind == NCCL4J_FAULT_NONE ? kGaveUp : kGaveUp | kReported;
   const uint32_t earlier = atomicOr(reinterpret_cast<uint32_t*>(control.faultClaim), bits);
   if (!(bits & kReported) || (earlier & kReported)) return;
