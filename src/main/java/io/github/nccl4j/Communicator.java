@@ -1,11 +1,12 @@
 package io.github.nccl4j;
 
 import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.dispatch.Dispatcher;
-import io.github.nccl4j.dispatch.RankParts;
 import io.github.nccl4j.dispatch.RegroupCalls;
+import io.github.nccl4j.dispatch.Submission.Form;
 import io.github.nccl4j.engine.CallKind;
 import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.error.CommunicationException;
@@ -40,6 +41,7 @@ import io.github.nccl4j.model.Survival;
 import io.github.nccl4j.resource.CommProperties;
 import io.github.nccl4j.resource.Resources;
 import io.github.nccl4j.resource.Teams;
+import io.github.nccl4j.setup.EngineCapabilities;
 import io.github.nccl4j.setup.JobSetup;
 import io.github.nccl4j.setup.LocalSetup;
 import io.github.nccl4j.spi.Bootstrap;
@@ -71,33 +73,34 @@ import org.jspecify.annotations.Nullable;
  * <p>Bad arguments are refused before anything starts. If all ranks are refused at the same call, the communicator stays
  * usable; otherwise it fails. A failure is a {@link CommunicationException}, reaches every rank, and is final.
  *
- * <p>Any thread may call, virtual ones included, and concurrent calls take turns. An interrupt during a blocking call
- * aborts the communicator, since peers are waiting for that call.
+ * <p>Any thread may call, virtual ones included, and concurrent calls take turns. An interrupt during a blocking call,
+ * or while a call waits for its turn, aborts the communicator, since peers are waiting for that call. So does a Java
+ * {@link Error}, which becomes the failure's cause.
  */
 public final class Communicator implements AutoCloseable {
     /** The colour of a rank that joins none of a {@link #split}'s communicators. */
-    public static final int NO_COLOR = -1;
+    public static final int NO_COLOR = RegroupCalls.NO_COLOR;
 
     static final Result SUCCESS = new Result.Success();
     private static final Barrier BARRIER = new Barrier();
 
     private final AtomicBoolean claimed = new AtomicBoolean();
-    private volatile @Nullable RankParts state;
+    private volatile @Nullable Dispatcher state;
     private volatile boolean closed;
     private final AtomicReference<@Nullable Resources> resources = new AtomicReference<>();
 
     private Communicator(@Nullable RankContext rankContext) {
-        this(rankContext == null ? null : RankParts.of(rankContext));
+        this(rankContext == null ? null : open(rankContext));
     }
 
-    Communicator(@Nullable RankParts parts) {
-        claimed.set(parts != null);
-        state = parts;
+    Communicator(@Nullable Dispatcher dispatcher) {
+        claimed.set(dispatcher != null);
+        state = dispatcher;
     }
 
     /**
      * Makes this process's rank of the job that mpirun, srun, torchrun or {@code nccl4j run} started, and returns when all
-     * ranks have come. Without a launcher it is the only rank. Each host's ranks are dealt to its visible GPUs, or work on
+     * ranks have come. Without a launcher it is the only rank. Each host's ranks take its visible GPUs in turn, or work on
      * host memory if it has none.
      */
     public static Communicator fromEnvironment() {
@@ -118,7 +121,8 @@ public final class Communicator implements AutoCloseable {
     }
 
     /**
-     * Makes ranks in this process: dealt in turn to the visible GPUs, or on host memory if the machine has none. The
+     * Makes ranks in this process: rank 0 on the first visible GPU, rank 1 on the second and so on, or on host memory
+     * if the machine has no GPU. The
      * {@linkplain #plan plan} says which.
      *
      * @throws UnavailableException if there is a GPU but it cannot be used
@@ -189,7 +193,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns a communicator without ranks. Until it is {@linkplain #initialize initialised}, any use throws. */
     public static Communicator uninitialized() {
-        return new Communicator((RankParts) null);
+        return new Communicator((Dispatcher) null);
     }
 
     /** Does {@link #init} in place. If that fails, it can be tried again. */
@@ -198,7 +202,7 @@ public final class Communicator implements AutoCloseable {
             throw new IllegalStateException("the communicator is closed or already initialised; make a new one");
         }
         try {
-            state = RankParts.of(IdSetup.init(ids, rank, size, device, config));
+            state = open(IdSetup.init(ids, rank, size, device, config));
         } finally {
             claimed.set(state != null);
         }
@@ -223,7 +227,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns this rank's GPU, or nothing on host memory. */
     public Optional<Device> device() {
-        return Optional.ofNullable(state().device());
+        return Optional.ofNullable(dispatcher().device());
     }
 
     public Plan plan() {
@@ -232,7 +236,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns what this communicator can do, and which mode or engine would do the rest. */
     public Capabilities capabilities() {
-        return state().composer().capabilities();
+        return dispatcher().capabilities();
     }
 
     /**
@@ -263,7 +267,7 @@ public final class Communicator implements AutoCloseable {
     /** Allocates zeroed memory where this rank works. The caller closes it. */
     public Buffer allocate(DataType type, long count) {
         dispatcher().requireOpen();
-        Device device = state().device();
+        Device device = dispatcher().device();
         return device == null ? Buffer.allocateHost(type, count) : Buffer.allocate(device, type, count);
     }
 
@@ -280,7 +284,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues an {@link AllReduce}. */
     public void allReduce(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        state().reduce(CallKind.ALL_REDUCE, send, recv, op, 0, queue(stream));
+        dispatcher().enqueue(CallKind.ALL_REDUCE, send, recv, op, 0, queue(stream));
     }
 
     /** Runs a {@link ReduceScatter} and returns when it is done. */
@@ -290,7 +294,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link ReduceScatter}. */
     public void reduceScatter(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        state().reduce(CallKind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
+        dispatcher().enqueue(CallKind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
     }
 
     /** Runs an {@link AllGather} and returns when it is done. */
@@ -320,7 +324,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Enqueues a {@link Reduce}. */
     public void reduce(Buffer send, @Nullable Buffer recv, Reduction op, int root, Stream stream) {
-        state().reduce(CallKind.REDUCE, send, recv, op, root, queue(stream));
+        dispatcher().enqueue(CallKind.REDUCE, send, recv, op, root, queue(stream));
     }
 
     /** Runs an {@link AllToAll} and returns when it is done. */
@@ -388,12 +392,12 @@ public final class Communicator implements AutoCloseable {
      * the rank's earlier operations, so it is for a loss or a count and not for a hot path.
      */
     public double allReduceByCopy(double value, Reduction op) {
-        return state().copies().allReduce(this, value, op);
+        return dispatcher().values().allReduce(value, op);
     }
 
     /** Like {@link #allReduceByCopy(double, Reduction)}, as a signed 64-bit integer. All ranks must use the same one. */
     public long allReduceByCopy(long value, Reduction op) {
-        return state().copies().allReduce(this, value, op);
+        return dispatcher().values().allReduce(value, op);
     }
 
     /**
@@ -401,22 +405,22 @@ public final class Communicator implements AutoCloseable {
      * bytes are copied through the communicator's memory: the first 1,020 in one {@link Broadcast}, then 4 MiB in each.
      */
     public byte[] broadcastByCopy(byte @Nullable [] data, int root) {
-        return state().copies().broadcast(this, data, root);
+        return dispatcher().values().broadcast(data, root);
     }
 
     /** Runs the operation and returns when the data is there. */
     public void run(Operation operation) {
-        state().run(operation);
+        dispatcher().submit(Form.RUN, operation, null);
     }
 
     /** Enqueues the operation. A failure shows in waits on the stream, and in {@link #asyncError}. */
     public void enqueue(Operation operation, Stream stream) {
-        state().enqueue(operation, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, operation, queue(stream));
     }
 
     /** Starts the operation, on a stream of the communicator's own. */
     public Request start(Operation operation) {
-        return state().start(operation);
+        return Objects.requireNonNull(dispatcher().submit(Form.START, operation, null));
     }
 
     /** Runs the operation, and returns the communicator's failure instead of throwing it. Bad arguments still throw. */
@@ -431,12 +435,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns the communicator's failure, if it has one. Does not wait. */
     public Optional<CommunicationException> asyncError() {
-        try {
-            rankContext().member().check();
-            return Optional.empty();
-        } catch (CommunicationException failure) {
-            return Optional.of(failure);
-        }
+        return Optional.ofNullable(rankContext().member().peekFailure()).map(Failure::toException);
     }
 
     /**
@@ -514,7 +513,7 @@ public final class Communicator implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
-        RankParts known = state;
+        Dispatcher known = state;
         if (known != null) {
             known.close();
         }
@@ -530,39 +529,33 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns the guarded {@code ncclComm_t}, for the accessor named {@code what}, or throws on another engine. */
     NcclComm libnccl(String what) {
-        if (rankContext().backend() instanceof NcclBackend backend) {
-            return backend.comm();
-        }
-        throw new UnsupportedOperationException(what + " needs the libnccl engine, but this communicator has the "
-                + plan().engine() + " engine; make one with Config.builder().engine(Engine.NCCL)");
+        return NcclBackend.commOf(rankContext().backend())
+                .orElseThrow(() -> new UnsupportedOperationException(
+                        what + " needs the libnccl engine, but this communicator has the " + plan().engine()
+                                + " engine; make one with Config.builder().engine(Engine.NCCL)"));
     }
 
     void fail(String why) {
-        RankParts known = state;
+        Dispatcher known = state;
         if (known != null) {
-            known.dispatcher().abort(why);
+            known.abort(why);
         }
     }
 
-    Dispatcher dispatcher() {
-        return state().dispatcher();
+    private static Dispatcher open(RankContext rank) {
+        return Dispatcher.open(rank, EngineCapabilities.of(rank));
     }
 
     private RegroupCalls regrouping() {
-        return new RegroupCalls(
-                dispatcher(),
-                rankContext().regrouper(),
-                rank(),
-                size(),
-                capabilities().mode());
+        return new RegroupCalls(dispatcher());
     }
 
     private RankContext rankContext() {
-        return state().rankContext();
+        return dispatcher().context();
     }
 
-    private RankParts state() {
-        RankParts known = state;
+    Dispatcher dispatcher() {
+        Dispatcher known = state;
         if (known == null) {
             throw new IllegalStateException(
                     "the communicator is not initialised; call initialize, or check isValid() after a split");

@@ -3,6 +3,7 @@ package io.github.nccl4j;
 import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.dispatch.Submission;
+import io.github.nccl4j.dispatch.Submission.Form;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Request;
@@ -17,7 +18,8 @@ import java.util.Objects;
  * side by side, so they must not depend on each other's results. That is how ranks send to each other at once, and how one
  * thread drives several ranks. All ranks must group their collectives alike.
  *
- * <p>A group refuses the hybrid mode's composed operations, whose steps depend on each other. Run each by itself.
+ * <p>A group refuses an AllReduce that reads another's output, a send that reads a recv's, and the hybrid mode's composed
+ * operations, whose steps depend on each other. Run each by itself.
  *
  * <p>Adding starts nothing, so a group that is dropped halfway leaves no trace. If one operation is refused, all are. A
  * group can be submitted any number of times, by one thread at a time.
@@ -42,16 +44,16 @@ public final class Group {
 
     /** Runs the operations and returns when all are done. */
     public void run() {
-        submission().run();
+        submission().submitGroup(Form.RUN);
     }
 
     /** Enqueues the operations, each of which must have been added with a stream. */
     public void enqueue() {
-        submission().enqueue();
+        submission().submitGroup(Form.ENQUEUE);
     }
 
     public Request start() {
-        return submission().start();
+        return Objects.requireNonNull(submission().submitGroup(Form.START));
     }
 
     /** Like {@link #run}, but returns a communicator's failure instead of throwing it. */
@@ -76,6 +78,6 @@ public final class Group {
         if (entries.isEmpty()) {
             throw new IllegalStateException("the group is empty; add an operation first");
         }
-        return new Submission(List.copyOf(entries));
+        return new Submission(entries);
     }
 }

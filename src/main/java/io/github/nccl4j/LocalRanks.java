@@ -1,7 +1,7 @@
 package io.github.nccl4j;
 
 import io.github.nccl4j.access.Internals;
-import io.github.nccl4j.dispatch.RankParts;
+import io.github.nccl4j.dispatch.Dispatcher;
 import io.github.nccl4j.sync.RankThreads;
 import java.util.AbstractList;
 import java.util.List;
@@ -23,7 +23,7 @@ public final class LocalRanks extends AbstractList<Communicator> implements Rand
 
     private final List<Communicator> ranks;
 
-    LocalRanks(List<RankParts> ranks) {
+    LocalRanks(List<Dispatcher> ranks) {
         this.ranks = ranks.stream().map(Communicator::new).toList();
     }
 

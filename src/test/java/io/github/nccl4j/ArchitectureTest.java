@@ -80,6 +80,17 @@ class ArchitectureTest {
                 .check(MAIN);
     }
 
+    @Test
+    void dispatchKnowsNoEngine() {
+        noClasses()
+                .that()
+                .resideInAPackage("..dispatch..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("..libnccl..", "..executor..", "..transport..")
+                .check(MAIN);
+    }
+
     private static int layer(JavaClass type) {
         String name = type.getPackageName().substring(ROOT.length());
         return LAYERS.indexOf(LAYERS.stream()

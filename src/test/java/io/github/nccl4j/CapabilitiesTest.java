@@ -2,7 +2,6 @@ package io.github.nccl4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.dispatch.EngineCapabilities;
 import io.github.nccl4j.engine.Features;
 import io.github.nccl4j.executor.device.KernelRegistry;
 import io.github.nccl4j.libnccl.Nccl;
@@ -15,6 +14,7 @@ import io.github.nccl4j.model.Mode;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Reduction;
+import io.github.nccl4j.setup.EngineCapabilities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

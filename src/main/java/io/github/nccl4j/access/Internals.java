@@ -3,7 +3,7 @@ package io.github.nccl4j.access;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.dispatch.RankParts;
+import io.github.nccl4j.dispatch.Dispatcher;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.memory.Allocation;
@@ -42,7 +42,7 @@ public final class Internals {
     private static BufferAccess buffers;
     private static Function<Stream, WorkQueue> streams;
     private static Function<DeviceRequirements, RequirementValues> requirements;
-    private static Function<List<RankParts>, LocalRanks> localRanks;
+    private static Function<List<Dispatcher>, LocalRanks> localRanks;
 
     private Internals() {}
 
@@ -58,7 +58,7 @@ public final class Internals {
         requirements = access;
     }
 
-    public static void setLocalRanksAccess(Function<List<RankParts>, LocalRanks> access) {
+    public static void setLocalRanksAccess(Function<List<Dispatcher>, LocalRanks> access) {
         localRanks = access;
     }
 
@@ -80,7 +80,7 @@ public final class Internals {
         return requirements.apply(of);
     }
 
-    public static LocalRanks localRanks(List<RankParts> ranks) {
+    public static LocalRanks localRanks(List<Dispatcher> ranks) {
         initialize(LocalRanks.class);
         return localRanks.apply(ranks);
     }

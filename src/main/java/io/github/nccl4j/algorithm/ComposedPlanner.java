@@ -1,6 +1,7 @@
 package io.github.nccl4j.algorithm;
 
 import io.github.nccl4j.engine.ComposedOperation;
+import io.github.nccl4j.engine.ComposedStep;
 import io.github.nccl4j.engine.PeerRegion;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.Feature;

@@ -35,7 +35,7 @@ public final class RingWork {
 
     /** Returns whether the operation goes round the ring. The others are {@link Transfers}. */
     public static boolean goesRound(CallKind kind) {
-        return kind.reduces() || kind == CallKind.ALL_GATHER || kind == CallKind.BROADCAST || kind == CallKind.BARRIER;
+        return kind.reduces() || kind == CallKind.ALL_GATHER || kind == CallKind.BROADCAST || kind.isHeaderOnly();
     }
 
     /** Lowers an operation whose smaller buffer has this size, for a rank that is so many hops after the root, if any. */

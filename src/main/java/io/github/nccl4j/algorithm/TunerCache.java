@@ -44,7 +44,7 @@ public final class TunerCache {
 
     /** Returns the choice for an operation that goes round the ring, whose smaller buffer has this size. */
     public Choice choose(CallKind kind, long bytes) {
-        return source == null || kind == CallKind.BARRIER ? Choice.DEFAULT : source.choose(kind, bytes);
+        return source == null || kind.isHeaderOnly() ? Choice.DEFAULT : source.choose(kind, bytes);
     }
 
     private static final class Source {

@@ -21,7 +21,6 @@ import io.github.nccl4j.model.ReduceScatter;
 import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.model.Scan;
 import io.github.nccl4j.model.ScatterV;
-import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.text.Text;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -31,25 +30,21 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Checks one rank's arguments to one composed operation, with the rules and words of the native ones. */
-public final class ComposedValidator {
+final class ComposedValidator {
     private final Operation operation;
     private final Feature feature;
     private final CallKind kind;
     private final Validator basic;
 
-    public ComposedValidator(Validator validator, Operation operation) {
+    ComposedValidator(Validator validator, Operation operation) {
         this.operation = operation;
         this.feature = Objects.requireNonNull(Features.composed(operation));
         this.kind = Validator.kindOf(operation);
         this.basic = validator.named(Features.method(feature));
     }
 
-    public WorkQueue checkQueue(@Nullable WorkQueue queue) {
-        return basic.checkQueue(kind, queue);
-    }
-
     /** Throws an exception that names the cause and the fix, if there is one. */
-    public ComposedOperation check() {
+    ComposedOperation check() {
         return switch (operation) {
             case AllReduce it -> folding(it.send(), it.recv(), it.op(), 0);
             case ReduceScatter it -> folding(it.send(), it.recv(), it.op(), 0);

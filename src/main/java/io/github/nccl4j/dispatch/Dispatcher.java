@@ -2,37 +2,39 @@ package io.github.nccl4j.dispatch;
 
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.cuda.Device;
+import io.github.nccl4j.dispatch.Submission.Form;
+import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.CallKind;
 import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.engine.Regrouper;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.Nccl4jException;
-import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.WaitException;
-import io.github.nccl4j.libnccl.NcclBackend;
-import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.model.AllReduce;
+import io.github.nccl4j.model.BooleanOp;
 import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.Capabilities;
 import io.github.nccl4j.model.Operation;
+import io.github.nccl4j.model.Reduce;
+import io.github.nccl4j.model.ReduceScatter;
 import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.model.Request;
 import io.github.nccl4j.stream.CallOrder;
-import io.github.nccl4j.stream.CudaQueue;
-import io.github.nccl4j.stream.HostQueue;
 import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Takes one rank's calls in every form: validates each, numbers it, orders it and hands it to the engine. */
+/** All that a communicator is behind its public face: one rank's way into a {@link Submission}, its lock, and its end. */
 public final class Dispatcher {
     /** How long {@link #close} lets another thread's enqueue take before it takes that thread to be stuck. */
     private static final Duration CLOSE_GRACE = Duration.ofSeconds(1);
@@ -40,63 +42,81 @@ public final class Dispatcher {
     /** How long it then waits for that thread, which may be in a native call that nothing ends. */
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(5);
 
-    private final Member member;
-    private final Backend backend;
-    private final Validator validator;
+    final Member member;
+    final Backend backend;
+    final Validator validator;
+    final ComposedCalls composed;
+
+    /** The engine's own deadline comes first. This one is for work that is stuck behind somebody else's. */
+    final Duration waitLimit;
+
+    private final RankContext context;
+    private final Capabilities capabilities;
+    private final @Nullable Device device;
     private final CallOrder callOrder;
-    private final CallProfiler probe;
-    private final ReentrantLock lock;
-    private final Duration waitLimit;
-    private final Call call = new Call();
+    private final PendingCall pending;
+    private final Submission single;
+    private final ValueCollectives values;
     private final AtomicInteger blockedThreads = new AtomicInteger();
     private final AtomicBoolean closing = new AtomicBoolean();
+    private final FailureLatch failedOrClosed;
 
-    /** For calls that name no stream. Made on first need, as a GPU has few hardware queues. Guarded by the lock. */
-    private @Nullable WorkQueue ownQueue;
-
-    Dispatcher(RankContext rankContext) {
-        this.member = rankContext.member();
-        this.backend = rankContext.backend();
-        this.validator = new Validator(
-                member.rank(),
-                member.size(),
-                backend instanceof Backend.OnDevice device ? device.context().ordinal() : Validator.HOST);
-        this.callOrder = backend.openCallOrder(member);
-        this.lock = callOrder.lock();
-        // The engine's own deadline comes first. This one is for work that is stuck behind somebody else's.
+    private Dispatcher(RankContext context, Capabilities capabilities) {
+        Context gpu = context.backend().gpu();
+        this.context = context;
+        this.capabilities = capabilities;
+        this.member = context.member();
+        this.backend = context.backend();
+        this.callOrder = backend.callOrder();
+        this.device = gpu == null ? null : Device.get(gpu.ordinal());
+        this.validator = new Validator(member.rank(), member.size(), gpu == null ? Validator.HOST : gpu.ordinal());
+        this.composed = new ComposedCalls(validator, capabilities, device);
         this.waitLimit =
-                Duration.ofNanos(Waits.nanos(rankContext.config().timeout())).plus(Waits.DEFAULT_LIMIT);
+                Duration.ofNanos(Waits.nanos(context.config().timeout())).plus(Waits.DEFAULT_LIMIT);
+        this.pending = new PendingCall(this);
+        this.single = new Submission(pending);
+        this.values = new ValueCollectives(this, device);
+        this.failedOrClosed = this::requireUsable;
+    }
+
+    /** Takes over a rank that an engine has made. If that fails, the other ranks hear why. */
+    public static Dispatcher open(RankContext context, Capabilities capabilities) {
+        Dispatcher dispatcher = new Dispatcher(context, capabilities);
         try {
-            this.probe = new CallProfiler(rankContext);
-        } catch (RuntimeException e) {
-            latch("starting the profilers", e);
-            callOrder.markClosed();
-            callOrder.release();
+            context.backend().open(context.plan(), context.config());
+            return dispatcher;
+        } catch (RuntimeException | Error e) {
+            context.member().latch("starting the communicator", e);
+            dispatcher.close();
             throw e;
         }
     }
 
-    CallProfiler probe() {
-        return probe;
+    public RankContext context() {
+        return context;
     }
 
-    Backend backend() {
-        return backend;
+    public Capabilities capabilities() {
+        return capabilities;
     }
 
-    Validator validator() {
-        return validator;
+    public @Nullable Device device() {
+        return device;
     }
 
-    CallOrder callOrder() {
-        return callOrder;
+    public ValueCollectives values() {
+        return values;
     }
 
-    Duration waitLimit() {
-        return waitLimit;
+    /** Submits a single call. Returns a request for {@link Form#START}. */
+    public @Nullable Request submit(Form form, Operation operation, @Nullable WorkQueue queue) {
+        single.lock(form);
+        pending.set(operation, queue);
+        return single.submitAndUnlock(form);
     }
 
-    /** The hot path, which has no descriptor to allocate. */
+    /** Enqueues a single call that has no descriptor, and so allocates nothing. */
+    @SuppressWarnings("NullAway") // a missing buffer is the validator's to refuse
     public void enqueue(
             CallKind kind,
             @Nullable Buffer send,
@@ -104,264 +124,72 @@ public final class Dispatcher {
             Reduction op,
             int root,
             @Nullable WorkQueue queue) {
-        lock.lock();
+        if (op instanceof BooleanOp) {
+            submit(
+                    Form.ENQUEUE,
+                    switch (kind) {
+                        case REDUCE -> new Reduce(send, recv, op, root);
+                        case REDUCE_SCATTER -> new ReduceScatter(send, recv, op);
+                        default -> new AllReduce(send, recv, op);
+                    },
+                    queue);
+            return;
+        }
+        single.lock(Form.ENQUEUE);
+        pending.set(kind, send, recv, op, root, queue);
+        single.submitAndUnlock(Form.ENQUEUE);
+    }
+
+    /** Takes the lock for a call. From the start of a blocking one until {@link #endBlocking}, a close aborts. */
+    void lock(boolean blocking) {
+        requireOpen();
+        lock(blocking, failedOrClosed);
+    }
+
+    private void lock(boolean blocking, FailureLatch latch) {
+        if (blocking) {
+            blockedThreads.incrementAndGet();
+        }
         try {
-            requireUsable();
-            WorkQueue checked;
-            try {
-                validator.check(call, kind, send, recv, op, root);
-                checked = place(call, false, queue);
-                validator.checkAlone(call);
-            } catch (RuntimeException refusal) {
-                throw refuse(kind, refusal);
+            callOrder.lock(waitLimit, latch);
+        } catch (RuntimeException | Error e) {
+            if (blocking) {
+                endBlocking();
             }
-            accept(call);
-            submit(call, checked);
-        } finally {
-            call.clear();
-            lock.unlock();
-        }
-    }
-
-    void enqueue(Operation operation, @Nullable WorkQueue queue) {
-        lock.lock();
-        try {
-            submit(call, admit(operation, false, queue));
-        } finally {
-            call.clear();
-            lock.unlock();
-        }
-    }
-
-    Request start(Operation operation) {
-        lock.lock();
-        try {
-            WorkQueue queue = admit(operation, true, null);
-            submit(call, queue);
-            return new MarkerRequest(List.of(queue.mark(false)), waitLimit);
-        } finally {
-            call.clear();
-            lock.unlock();
-        }
-    }
-
-    void run(Operation operation) {
-        beginBlocking();
-        try {
-            WorkQueue queue;
-            long ticket;
-            lock.lock();
-            try {
-                queue = admit(operation, true, null);
-                if (backend instanceof Backend.OnHost host && callOrder.isIdle()) {
-                    runHere(host);
-                    return;
-                }
-                ticket = submit(call, queue);
-            } finally {
-                call.clear();
-                lock.unlock();
+            if (e instanceof WaitException || e instanceof Error) {
+                // Peers are waiting for this call, as they are for one that has begun.
+                throw fail("a call", e);
             }
-            await(queue, ticket, Validator.kindOf(operation));
-        } finally {
-            endBlocking();
+            throw e;
         }
-    }
-
-    /** Until {@link #endBlocking}, a close aborts. */
-    void beginBlocking() {
-        blockedThreads.incrementAndGet();
     }
 
     void endBlocking() {
         blockedThreads.decrementAndGet();
     }
 
-    /** Runs the body between other calls, on a communicator that is open but may have failed. */
-    <T extends @Nullable Object> T inTurn(Supplier<T> body) {
-        lock.lock();
+    /** Runs a body that waits for other ranks, between other threads' calls. The communicator may have failed. */
+    <T extends @Nullable Object> T exclusively(Supplier<T> body) {
+        lock(true, this::requireOpen);
         try {
             requireOpen();
             return body.get();
         } finally {
-            lock.unlock();
+            callOrder.unlock();
+            endBlocking();
         }
     }
 
-    /** Fills {@link #call}, and accepts or refuses it. */
-    private WorkQueue admit(Operation operation, boolean own, @Nullable WorkQueue queue) {
-        requireUsable();
-        WorkQueue checked;
-        try {
-            checked = check(call, operation, own, queue);
-            validator.checkAlone(call);
-        } catch (RuntimeException refusal) {
-            throw refuse(Validator.kindOf(operation), refusal);
-        }
-        accept(call);
-        return checked;
+    void refuseCollective(RuntimeException refusal) {
+        member.refuse(String.valueOf(refusal.getMessage()));
     }
 
-    /** Fills {@code target} and returns its queue, or throws. Follow with {@link #accept} or {@link #refuse}. */
-    WorkQueue check(Call target, Operation operation, boolean own, @Nullable WorkQueue queue) {
-        validator.check(target, operation);
-        return place(target, own, queue);
-    }
-
-    private WorkQueue place(Call target, boolean own, @Nullable WorkQueue queue) {
-        WorkQueue checked = own ? ownQueue() : validator.checkQueue(target.kind(), queue);
-        if (!(backend instanceof NcclBackend)) {
-            RingLimits.check(target, member.rank());
-        }
-        backend.check(target);
-        return checked;
-    }
-
-    void accept(Call accepted) {
-        if (accepted.kind().isCollective()) {
-            accepted.setNumber(member.accept());
-        }
-        member.record(
-                accepted.kind().method(),
-                accepted.number(),
-                accepted.count(),
-                accepted.type().name(),
-                accepted.root());
-    }
-
-    /** A refused collective takes its number too, so that this rank's next one never pairs with a peer's. */
-    RuntimeException refuse(CallKind kind, RuntimeException refusal) {
-        if (kind.isCollective()) {
-            member.refuse(String.valueOf(refusal.getMessage()));
-        }
-        return refusal;
-    }
-
-    /** Returns the accepted call's ticket on the queue. */
-    private long submit(Call accepted, WorkQueue queue) {
-        try {
-            backend.prepare(accepted);
-            return switch (backend) {
-                case Backend.OnDevice device -> launch(device, accepted, (CudaQueue) queue);
-                case Backend.OnHost host -> submit(host, List.of(accepted.copy()), (HostQueue) queue);
-            };
-        } catch (RuntimeException e) {
-            throw fail(accepted.describe(), e);
-        }
-    }
-
-    /** Submits a group's accepted calls on the ring engine. Nobody else changes them. */
-    void submit(List<Call> accepted, WorkQueue queue) {
-        accepted.forEach(backend::prepare);
-        for (List<Call> batch : backend.batches(accepted)) {
-            switch (backend) {
-                case Backend.OnDevice device -> launch(device, batch, (CudaQueue) queue);
-                case Backend.OnHost host -> submit(host, batch, (HostQueue) queue);
-            }
-        }
-    }
-
-    private void launch(Backend.OnDevice device, List<Call> batch, CudaQueue queue) {
-        callOrder.begin(queue, batch.getFirst().kind().isCollective() ? batch.size() : 0);
-        try {
-            batch.forEach(each -> each.useOn(queue));
-            probe.beforeLaunch(batch, queue);
-            device.launch(batch, queue);
-            probe.afterLaunch(queue);
-        } finally {
-            queue.end();
-        }
-    }
-
-    private long launch(Backend.OnDevice device, Call accepted, CudaQueue queue) {
-        long ticket;
-        callOrder.begin(queue, accepted.kind().isCollective() ? 1 : 0);
-        try {
-            accepted.useOn(queue);
-            probe.beforeLaunch(accepted, queue);
-            device.launch(accepted, queue);
-            probe.afterLaunch(queue);
-        } finally {
-            ticket = queue.end();
-        }
-        return ticket;
-    }
-
-    private long submit(Backend.OnHost host, List<Call> batch, HostQueue queue) {
-        Scope held = new Scope();
-        try {
-            callOrder.retain();
-            held.onClose(callOrder::release);
-            for (Call each : batch) {
-                each.hold();
-                held.onClose(each::release);
-            }
-            Runnable work = probe.queue(host, batch);
-            return callOrder.submit(queue, () -> {
-                try {
-                    work.run();
-                } catch (RuntimeException | Error e) {
-                    latch(batch.getFirst().describe(), e);
-                } finally {
-                    held.close();
-                }
-            });
-        } catch (RuntimeException e) {
-            held.close();
-            throw e;
-        }
-    }
-
-    private void runHere(Backend.OnHost host) {
-        try {
-            backend.prepare(call);
-            call.hold();
-            try {
-                probe.run(host, call);
-            } finally {
-                call.release();
-            }
-        } catch (RuntimeException e) {
-            throw fail(call.describe(), e);
-        }
-    }
-
-    private void await(WorkQueue queue, long ticket, CallKind kind) {
-        try {
-            queue.await(ticket, waitLimit);
-        } catch (RuntimeException e) {
-            throw fail(kind.method(), e);
-        }
-    }
-
-    /** An accepted call cannot be taken back, since peers are waiting for it. So whatever stops one fails the job. */
-    private Failure latch(String what, Throwable cause) {
-        if (cause instanceof CommunicationException known) {
-            return member.latch(
-                    new Failure(known.reason(), known.ranks(), String.valueOf(known.getMessage()), known.getCause()));
-        }
-        Reason reason = cause instanceof WaitException
-                ? Thread.currentThread().isInterrupted() ? Reason.ABORTED : Reason.TIMEOUT
-                : Reason.SYSTEM;
-        String message = cause instanceof NcclException
-                ? String.valueOf(cause.getMessage())
-                : what + " failed on rank " + member.rank() + ": " + cause.getMessage();
-        return member.latch(new Failure(reason, List.of(member.rank()), message, cause));
-    }
-
-    CommunicationException fail(String what, RuntimeException cause) {
-        Failure first = latch(what, cause);
+    /** Fails the job, and returns an exception for its first failure. */
+    CommunicationException fail(Object what, Throwable cause) {
+        Failure first = member.latch(what, cause);
         return cause instanceof CommunicationException known && first.message().equals(known.getMessage())
                 ? known
                 : first.toException();
-    }
-
-    WorkQueue ownQueue() {
-        if (ownQueue == null) {
-            ownQueue =
-                    backend instanceof Backend.OnDevice device ? CudaQueue.create(device.context()) : new HostQueue();
-        }
-        return ownQueue;
     }
 
     public void requireOpen() {
@@ -370,9 +198,10 @@ public final class Dispatcher {
         }
     }
 
+    /** For a call that began before any close. If a close has aborted it since, it gets that failure. */
     void requireUsable() {
-        requireOpen();
         member.checkLatch();
+        requireOpen();
     }
 
     /** Waits for enqueued work, and after the limit or an interrupt aborts it. Call with the lock held. */
@@ -391,16 +220,24 @@ public final class Dispatcher {
         }
     }
 
-    void close() {
+    /** Returns what regroups the ranks: their mesh if they have one, and otherwise their engine. */
+    Regrouper regrouper() {
+        Regrouper throughMesh = context.regrouper();
+        return throughMesh != null ? throughMesh : backend.regrouper().orElseThrow();
+    }
+
+    public void close() {
         if (!closing.compareAndSet(false, true)) {
             return;
         }
         callOrder.markClosed();
-        if (blockedThreads.get() > 0 || !Waits.tryLock(lock, CLOSE_GRACE)) {
-            abort("was closed while another thread was in a call");
-            if (!Waits.tryLock(lock, CLOSE_LIMIT)) {
-                Thread.ofPlatform().daemon().name("nccl4j-close").start(() -> {
-                    lock.lock();
+        if (blockedThreads.get() > 0 || !callOrder.tryLock(CLOSE_GRACE)) {
+            String why = "was closed while another thread was in a call";
+            abort(why);
+            regrouper().cancel(why);
+            if (!callOrder.tryLock(CLOSE_LIMIT)) {
+                Threads.start("close", () -> {
+                    callOrder.lock(waitLimit, FailureLatch.NONE);
                     unlockAndRelease();
                 });
                 return;
@@ -411,19 +248,19 @@ public final class Dispatcher {
 
     private void unlockAndRelease() {
         try {
-            if (ownQueue != null) {
-                ownQueue.close();
-            }
+            backend.closeOwnQueue();
             if (backend.mustFinishBeforeExit()) {
                 endWork(waitLimit, "was closed before its work had ended");
             }
-        } catch (Nccl4jException stillRunning) {
+        } catch (Nccl4jException | Error stillRunning) {
             // The job has failed, so no peer needs the work any more. The engine frees its memory when it ends.
-            latch("close", stillRunning);
+            member.latch("close", stillRunning);
         } finally {
-            lock.unlock();
+            callOrder.unlock();
         }
         callOrder.release();
-        probe.close();
+        backend.profiler().close();
+        composed.close();
+        values.close();
     }
 }

@@ -3,6 +3,7 @@ package io.github.nccl4j.dispatch;
 import io.github.nccl4j.model.Request;
 import io.github.nccl4j.stream.Marker;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.List;
@@ -41,7 +42,6 @@ final class MarkerRequest implements Request {
     /** Each future has a virtual thread that polls, without spinning, since the caller has better things to do. */
     @Override
     public CompletableFuture<Void> future() {
-        return CompletableFuture.runAsync(
-                () -> Waits.until(this::test, "the request", defaultLimit, Backoff.PARK), Thread::startVirtualThread);
+        return Threads.async(() -> Waits.until(this::test, "the request", defaultLimit, Backoff.PARK));
     }
 }

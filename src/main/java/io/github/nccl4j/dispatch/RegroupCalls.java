@@ -1,8 +1,7 @@
 package io.github.nccl4j.dispatch;
 
-import io.github.nccl4j.Communicator;
 import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.engine.Regrouper;
+import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Mode;
 import java.time.Duration;
@@ -13,69 +12,72 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Checks a split, a shrink or a grow, the same way for every engine, and hands it to the engine in its turn. */
-public record RegroupCalls(Dispatcher dispatcher, @Nullable Regrouper throughMesh, int rank, int size, Mode mode) {
+public record RegroupCalls(Dispatcher dispatcher) {
+    /** The colour of a rank that joins none of a split's communicators. */
+    public static final int NO_COLOR = -1;
+
     /** How long a shrink lets enqueued work run before it stops it. What has completed is known only after that. */
     private static final Duration SHRINK_GRACE = Duration.ofSeconds(5);
 
     @Nullable
     public RankContext split(int color, int key, Config config) {
         Config inherited = inherit("split", config);
-        if (color < 0 && color != Communicator.NO_COLOR) {
+        if (color < 0 && color != NO_COLOR) {
             throw refusal("split", "the colour is " + color + "; pass one from 0 up, or NO_COLOR");
         }
-        Regrouper engine = engine();
         OptionalInt named = color < 0 ? OptionalInt.empty() : OptionalInt.of(color);
-        return dispatcher.<@Nullable RankContext>inTurn(() -> engine.split(named, key, inherited));
+        return dispatcher.<@Nullable RankContext>exclusively(
+                () -> dispatcher.regrouper().split(named, key, inherited));
     }
 
     public RankContext shrink(Set<Integer> excluded, Config config) {
         Config inherited = inherit("shrink", config);
+        boolean hasMesh = dispatcher.context().regrouper() != null;
+        int size = dispatcher.member.size();
         List<Integer> ranks = excluded.stream().sorted().toList();
         if (ranks.isEmpty()
-                ? throughMesh == null
-                : ranks.getFirst() < 0 || ranks.getLast() >= size || ranks.contains(rank)) {
+                ? !hasMesh
+                : ranks.getFirst() < 0 || ranks.getLast() >= size || ranks.contains(dispatcher.member.rank())) {
             throw refusal(
                     "shrink",
                     "the excluded ranks are " + ranks + "; name at least one of 0 to " + (size - 1)
                             + ", and call only on the others");
         }
-        Regrouper engine = engine();
-        return dispatcher.inTurn(() -> {
-            if (throughMesh != null) {
-                dispatcher.endWork(SHRINK_GRACE, "shrank the communicator before its work had ended");
+        return dispatcher.exclusively(() -> {
+            if (hasMesh) {
+                try {
+                    dispatcher.endWork(SHRINK_GRACE, "shrank the communicator before its work had ended");
+                } catch (WaitException e) {
+                    throw dispatcher.fail("shrink", e);
+                }
             }
-            return engine.shrink(ranks, inherited);
+            return dispatcher.regrouper().shrink(ranks, inherited);
         });
     }
 
     public byte[] idForGrow() {
-        return dispatcher.inTurn(engine()::idForGrow);
+        return dispatcher.exclusively(dispatcher.regrouper()::idForGrow);
     }
 
     public RankContext grow(int total, Config config) {
         Config inherited = inherit("grow", config);
+        int size = dispatcher.member.size();
         if (total <= size) {
             throw refusal(
                     "grow", "the size is " + total + " but there are already " + size + " ranks; pass the new total");
         }
-        Regrouper engine = engine();
-        return dispatcher.inTurn(() -> engine.grow(total, inherited));
+        return dispatcher.exclusively(() -> dispatcher.regrouper().grow(total, inherited));
     }
 
     private Config inherit(String operation, Config config) {
+        Mode mode = dispatcher.capabilities().mode();
         if (Objects.requireNonNull(config, "config").mode().orElse(mode) != mode) {
             throw refusal(operation, "a communicator made from this one has its mode, " + mode + "; leave it unset");
         }
         return config.toBuilder().mode(mode).build();
     }
 
-    private Regrouper engine() {
-        return throughMesh != null
-                ? throughMesh
-                : dispatcher.backend().regrouper().orElseThrow();
-    }
-
     private IllegalArgumentException refusal(String operation, String problem) {
-        return new IllegalArgumentException(operation + " on rank " + rank + ": " + problem);
+        return new IllegalArgumentException(operation + " on rank " + dispatcher.member.rank() + ": " + problem);
     }
 }

@@ -1,199 +1,257 @@
 package io.github.nccl4j.dispatch;
 
-import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.error.CommunicationException;
-import io.github.nccl4j.libnccl.NcclBackend;
-import io.github.nccl4j.libnccl.NcclGroup;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Request;
 import io.github.nccl4j.stream.CallOrder;
-import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.WorkQueue;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One use of a group: all its operations are checked, then all are numbered and handed to the engine. */
+/**
+ * The one path from the API to an engine. A single call, a composed operation and a group all take it: lock, validate,
+ * number, submit, unlock, and wait if the caller blocks.
+ *
+ * <p>A call that is refused has started nothing. One that has been accepted cannot be taken back, since peers are waiting
+ * for it, so whatever stops it fails the communicator.
+ */
 public final class Submission {
-    private static final String NAME = "a group";
+    /** How the user called. */
+    public enum Form {
+        ENQUEUE,
+        START,
+        RUN
+    }
 
-    /** An operation whose queue is null goes on its communicator's own. */
+    /** One of a group's operations. If its queue is null, it goes on its communicator's own. */
     public record Entry(
-            Dispatcher dispatcher,
-            Operation operation,
-            @Nullable WorkQueue queue) {}
+            Dispatcher rank, Operation operation, @Nullable WorkQueue queue) {}
 
-    private record Checked(Dispatcher dispatcher, Call call, WorkQueue queue) {}
+    private static final String GROUP = "a group";
 
-    private final List<Entry> entries;
+    private final PendingCall[] calls;
 
-    /** In the order in which their call orders are locked. */
-    private final List<Dispatcher> dispatchers;
+    /** In the order in which they are locked. */
+    private final Dispatcher[] ranks;
 
-    public Submission(List<Entry> entries) {
-        this.entries = entries;
-        this.dispatchers = entries.stream()
-                .map(Entry::dispatcher)
+    private final boolean isGroup;
+
+    /** Makes the submission that a rank uses again for each of its single calls. */
+    Submission(PendingCall single) {
+        this.calls = new PendingCall[] {single};
+        this.ranks = new Dispatcher[] {single.rank};
+        this.isGroup = false;
+    }
+
+    /** Makes one use of a group. */
+    public Submission(List<Entry> group) {
+        this.calls = group.stream()
+                .map(entry -> new PendingCall(entry.rank()).set(entry.operation(), entry.queue()))
+                .toArray(PendingCall[]::new);
+        this.ranks = group.stream()
+                .map(Entry::rank)
                 .distinct()
-                .sorted(Comparator.comparing(Dispatcher::callOrder, CallOrder.LOCK_ORDER))
-                .toList();
+                .sorted(Comparator.comparing(rank -> rank.backend.callOrder(), CallOrder.LOCK_ORDER))
+                .toArray(Dispatcher[]::new);
+        this.isGroup = true;
     }
 
-    public void enqueue() {
-        locked(() -> submit(true));
+    /** Submits a group. Returns a request for {@link Form#START}. */
+    public @Nullable Request submitGroup(Form form) {
+        lock(form);
+        return submitAndUnlock(form);
     }
 
-    public Request start() {
-        return locked(() -> new MarkerRequest(
-                submit(false).stream()
-                        .map(Checked::queue)
-                        .distinct()
-                        .map(queue -> queue.mark(false))
-                        .toList(),
-                dispatchers.stream()
-                        .map(Dispatcher::waitLimit)
-                        .max(Comparator.naturalOrder())
-                        .orElseThrow()));
-    }
-
-    public void run() {
-        dispatchers.forEach(Dispatcher::beginBlocking);
-        try {
-            Request request = start();
+    /** Waits for other threads' calls. A single call's arguments can be set after this. */
+    void lock(Form form) {
+        for (int locked = 0; locked < ranks.length; locked++) {
             try {
-                request.await();
-            } catch (RuntimeException e) {
-                throw failAll(e);
+                ranks[locked].lock(form == Form.RUN);
+            } catch (RuntimeException | Error e) {
+                unlock(locked);
+                endBlocking(form, locked);
+                throw e;
             }
+        }
+    }
+
+    /** Follows {@link #lock}. */
+    @Nullable
+    Request submitAndUnlock(Form form) {
+        Runnable wait;
+        try {
+            try {
+                boolean queued = submit(form, validate(form));
+                if (form == Form.START) {
+                    return request();
+                }
+                wait = form == Form.RUN && queued ? waitForAll() : null;
+            } catch (CommunicationException failure) {
+                Arrays.stream(calls).forEach(PendingCall::failureThrown);
+                throw failure;
+            } finally {
+                if (!isGroup) {
+                    calls[0].clear();
+                }
+                unlock(ranks.length);
+            }
+            if (wait != null) {
+                wait.run();
+            }
+            return null;
         } finally {
-            dispatchers.forEach(Dispatcher::endBlocking);
+            endBlocking(form, ranks.length);
         }
     }
 
-    public Duration simulate() {
-        return locked(() -> {
-            NcclGroup group = fused(check(false));
-            if (group == null) {
-                throw new UnsupportedOperationException("only the libnccl engine can simulate a group");
-            }
-            group.checkSimulation();
-            try {
-                return group.simulate();
-            } catch (RuntimeException e) {
-                throw failAll(e);
-            }
-        });
-    }
-
-    private List<Checked> submit(boolean needsStreams) {
-        List<Checked> calls;
-        Runnable launch;
+    /** Refuses all the calls or none. Returns how the engine will submit a group, and null for a single call. */
+    private @Nullable Runnable validate(Form form) {
+        requireUsable();
         try {
-            calls = check(needsStreams);
-            NcclGroup group = fused(calls);
-            launch = group == null ? onRing(calls) : onLibnccl(group, calls);
+            check(form);
+            return isGroup ? ranks[0].backend.planGroup(items()) : null;
         } catch (RuntimeException refusal) {
-            entries.forEach(entry -> entry.dispatcher().refuse(Validator.kindOf(entry.operation()), refusal));
+            for (PendingCall each : calls) {
+                each.refuse(refusal);
+            }
             throw refusal;
+        } catch (Error e) {
+            throw fail("checking a call", e);
         }
-        calls.forEach(each -> each.dispatcher().accept(each.call()));
-        try {
-            launch.run();
-        } catch (RuntimeException e) {
-            throw failAll(e);
+    }
+
+    private void requireUsable() {
+        for (Dispatcher rank : ranks) {
+            rank.requireUsable();
         }
-        return calls;
     }
 
-    /** libnccl has a rank's streams wait for each other and for the whole group, so any of them can time it. */
-    private Runnable onLibnccl(NcclGroup group, List<Checked> calls) {
-        Map<Dispatcher, CudaQueue> timed = new LinkedHashMap<>();
-        calls.forEach(each -> timed.putIfAbsent(each.dispatcher(), (CudaQueue) each.queue()));
-        timed.keySet().removeIf(dispatcher -> !dispatcher.probe().isOn());
-        return () -> group.launch(
-                () -> timed.forEach((dispatcher, queue) ->
-                        dispatcher.probe().beforeLaunch(partOf(dispatcher, calls, Checked::call), queue)),
-                () -> timed.forEach((dispatcher, queue) -> dispatcher.probe().afterLaunch(queue)));
-    }
-
-    private Runnable onRing(List<Checked> calls) {
-        Map<Dispatcher, List<WorkQueue>> named = new LinkedHashMap<>();
-        dispatchers.forEach(dispatcher -> named.put(
-                dispatcher,
-                partOf(dispatcher, calls, Checked::queue).stream().distinct().toList()));
-        GroupStreams detours = new GroupStreams(named);
-        return () -> {
-            dispatchers.forEach(dispatcher ->
-                    dispatcher.submit(partOf(dispatcher, calls, Checked::call), detours.queueOf(dispatcher)));
-            detours.join();
-        };
-    }
-
-    private static <T> List<T> partOf(Dispatcher dispatcher, List<Checked> calls, Function<Checked, T> field) {
-        return calls.stream()
-                .filter(each -> each.dispatcher().equals(dispatcher))
-                .map(field)
-                .toList();
-    }
-
-    private List<Checked> check(boolean needsStreams) {
-        if (needsStreams && entries.stream().anyMatch(entry -> entry.queue() == null)) {
+    private void check(Form form) {
+        if (isGroup && form == Form.ENQUEUE && !Arrays.stream(calls).allMatch(PendingCall::namesStream)) {
             throw new IllegalArgumentException("an operation without a stream could not be waited for after enqueue();"
                     + " add it with one, or use start()");
         }
-        List<Checked> calls = entries.stream()
-                .map(entry -> {
-                    Call call = new Call();
-                    WorkQueue queue =
-                            entry.dispatcher().check(call, entry.operation(), entry.queue() == null, entry.queue());
-                    return new Checked(entry.dispatcher(), call, queue);
-                })
-                .toList();
-        dispatchers.forEach(
-                dispatcher -> dispatcher.validator().checkTogether(partOf(dispatcher, calls, Checked::call)));
-        return calls;
+        for (PendingCall each : calls) {
+            each.validate(!isGroup, form == Form.ENQUEUE);
+        }
+        if (!isGroup) {
+            ranks[0].validator.checkAlone(calls[0].call);
+            return;
+        }
+        for (Dispatcher rank : ranks) {
+            GroupValidator.check(
+                    rank.validator,
+                    Arrays.stream(calls)
+                            .filter(each -> each.rank.equals(rank))
+                            .map(each -> each.call)
+                            .toList());
+            if (rank.context().plan().engine() != ranks[0].context().plan().engine()) {
+                throw new IllegalArgumentException("a group cannot mix engines; make one for each");
+            }
+        }
     }
 
-    /** Returns null for calls of the ring engine. */
-    private @Nullable NcclGroup fused(List<Checked> calls) {
-        long onLibnccl = dispatchers.stream()
-                .filter(dispatcher -> dispatcher.backend() instanceof NcclBackend)
-                .count();
-        if (onLibnccl == 0) {
-            return null;
-        }
-        if (onLibnccl < dispatchers.size()) {
-            throw new IllegalArgumentException("a group cannot mix engines; make one for each");
-        }
-        return new NcclGroup(calls.stream()
-                .map(each -> new NcclGroup.Item(
-                        (NcclBackend) each.dispatcher().backend(), each.call(), (CudaQueue) each.queue()))
-                .toList());
-    }
-
-    /** The peers of every communicator are waiting for their part of the group. */
-    private CommunicationException failAll(RuntimeException cause) {
-        CommunicationException first = null;
-        for (Dispatcher dispatcher : dispatchers) {
-            CommunicationException failure = dispatcher.fail(NAME, cause);
-            first = first == null ? failure : first;
-        }
-        return Objects.requireNonNull(first);
-    }
-
-    private <T> T locked(Supplier<T> body) {
-        dispatchers.forEach(dispatcher -> dispatcher.callOrder().lock().lock());
+    /** Numbers the calls and hands them to the engine. Returns false if that has already run them to their end. */
+    private boolean submit(Form form, @Nullable Runnable group) {
+        PendingCall first = calls[0];
         try {
-            dispatchers.forEach(Dispatcher::requireUsable);
-            return body.get();
+            for (PendingCall each : calls) {
+                each.accept();
+            }
+            if (group != null) {
+                group.run();
+            } else if (form == Form.RUN && first.rank.backend.runOnCaller(first.call)) {
+                return false;
+            } else {
+                first.rank.backend.submit(first.call, first.queue());
+            }
+            return true;
+        } catch (RuntimeException | Error e) {
+            throw fail(isGroup ? GROUP : first.call, e);
+        }
+    }
+
+    private Request request() {
+        try {
+            return new MarkerRequest(
+                    Arrays.stream(calls)
+                            .map(PendingCall::queue)
+                            .distinct()
+                            .map(queue -> queue.mark(false))
+                            .toList(),
+                    Arrays.stream(ranks)
+                            .map(rank -> rank.waitLimit)
+                            .max(Comparator.naturalOrder())
+                            .orElseThrow());
+        } catch (RuntimeException | Error e) {
+            throw fail("starting a request", e);
+        }
+    }
+
+    /** Returns the wait of a blocking call, which runs without the lock. A single call's needs no marker on its stream. */
+    private Runnable waitForAll() {
+        Request request = isGroup ? request() : null;
+        String name = isGroup ? GROUP : calls[0].call.method();
+        WorkQueue queue = calls[0].queue();
+        long ticket = queue.lastTicket();
+        return () -> {
+            try {
+                if (request != null) {
+                    request.await();
+                } else {
+                    queue.await(ticket, ranks[0].waitLimit);
+                }
+            } catch (RuntimeException | Error e) {
+                throw fail(name, e);
+            }
+        };
+    }
+
+    /** Returns the engine's estimate for a group, whose calls take no numbers. */
+    public Duration simulate() {
+        lock(Form.START);
+        try {
+            requireUsable();
+            check(Form.START);
+            Supplier<Duration> simulation = ranks[0].backend.planSimulation(items());
+            try {
+                return simulation.get();
+            } catch (RuntimeException | Error e) {
+                throw fail(GROUP, e);
+            }
         } finally {
-            dispatchers.forEach(dispatcher -> dispatcher.callOrder().lock().unlock());
+            unlock(ranks.length);
+        }
+    }
+
+    private List<Backend.Item> items() {
+        return Arrays.stream(calls)
+                .map(each -> new Backend.Item(each.rank.backend, each.call, each.queue()))
+                .toList();
+    }
+
+    /** Fails every communicator, since the peers of each are waiting for their part. */
+    private CommunicationException fail(Object what, Throwable cause) {
+        for (Dispatcher rank : ranks) {
+            rank.member.latch(what, cause);
+        }
+        return ranks[0].fail(what, cause);
+    }
+
+    private void unlock(int count) {
+        for (int i = 0; i < count; i++) {
+            ranks[i].backend.callOrder().unlock();
+        }
+    }
+
+    private void endBlocking(Form form, int count) {
+        for (int i = 0; form == Form.RUN && i < count; i++) {
+            ranks[i].endBlocking();
         }
     }
 }

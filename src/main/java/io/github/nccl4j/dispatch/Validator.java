@@ -37,7 +37,6 @@ import io.github.nccl4j.model.WaitSignal;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.text.Text;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -241,37 +240,6 @@ public final class Validator {
         if (call.kind().isMessage() && call.root() == rank) {
             throw refusal(call.kind(), "the peer is this rank itself; put the send and the recv in one Group");
         }
-    }
-
-    /** Refuses a group's messages from this rank to itself, unless they pair up in order. */
-    public void checkTogether(List<Call> calls) {
-        List<Call> sends = toSelf(calls, CallKind.SEND);
-        List<Call> recvs = toSelf(calls, CallKind.RECV);
-        if (sends.size() != recvs.size()) {
-            throw refusal(
-                    CallKind.SEND,
-                    "the group has " + sends.size() + " sends to this rank itself but " + recvs.size()
-                            + " recvs from it; give each send its recv");
-        }
-        for (int i = 0; i < sends.size(); i++) {
-            Call send = sends.get(i);
-            Call recv = recvs.get(i);
-            if (!send.header().equals(recv.header())) {
-                throw refusal(
-                        CallKind.SEND,
-                        send.describe() + " to this rank itself meets " + recv.describe() + "; use one count and type");
-            }
-            if (send.send().overlaps(recv.recv())
-                    && send.send().address() != recv.recv().address()) {
-                throw refusal(CallKind.SEND, "a send to this rank itself overlaps its recv; use separate buffers");
-            }
-        }
-    }
-
-    private List<Call> toSelf(List<Call> calls, CallKind kind) {
-        return calls.stream()
-                .filter(call -> call.kind() == kind && call.root() == rank)
-                .toList();
     }
 
     <T> T present(CallKind kind, String name, @Nullable T argument) {

@@ -2,9 +2,9 @@ package io.github.nccl4j.dispatch;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 
-import io.github.nccl4j.Communicator;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.model.AllReduce;
+import io.github.nccl4j.model.Broadcast;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Reduction;
@@ -31,29 +31,29 @@ public final class ValueCollectives {
         this.bytes = new ScratchBuffer(device, DataType.INT8);
     }
 
-    public double allReduce(Communicator comm, double value, Reduction op) {
+    public double allReduce(double value, Reduction op) {
         double[] cell = {value};
-        allReduce(comm, doubles, MemorySegment.ofArray(cell), op);
+        allReduce(doubles, MemorySegment.ofArray(cell), op);
         return cell[0];
     }
 
-    public long allReduce(Communicator comm, long value, Reduction op) {
+    public long allReduce(long value, Reduction op) {
         long[] cell = {value};
-        allReduce(comm, longs, MemorySegment.ofArray(cell), op);
+        allReduce(longs, MemorySegment.ofArray(cell), op);
         return cell[0];
     }
 
-    private void allReduce(Communicator comm, ScratchBuffer scratch, MemorySegment cell, Reduction op) {
+    private void allReduce(ScratchBuffer scratch, MemorySegment cell, Reduction op) {
         alone(() -> {
             Buffer buffer = orRefuse(() -> stage(scratch, 1, cell));
-            comm.allReduce(buffer, buffer, op);
+            dispatcher.submit(Submission.Form.RUN, new AllReduce(buffer, buffer, op), null);
             buffer.copyTo(cell);
             return cell;
         });
     }
 
-    public byte[] broadcast(Communicator comm, byte @Nullable [] data, int root) {
-        boolean sends = comm.rank() == root;
+    public byte[] broadcast(byte @Nullable [] data, int root) {
+        boolean sends = dispatcher.member.rank() == root;
         return alone(() -> {
             MemorySegment head = MemorySegment.ofArray(new byte[HEAD_BYTES]);
             MemorySegment first = head.asSlice(Integer.BYTES);
@@ -66,32 +66,29 @@ public final class ValueCollectives {
                 }
                 return stage(bytes, HEAD_BYTES, head);
             });
-            comm.broadcast(staged, staged, root);
+            dispatcher.submit(Submission.Form.RUN, new Broadcast(staged, staged, root), null);
             try {
                 staged.copyTo(head);
                 byte[] result = sends && data != null ? data.clone() : new byte[head.get(JAVA_INT_UNALIGNED, 0)];
                 MemorySegment all = MemorySegment.ofArray(result);
-                broadcastRest(comm, all.asSlice(copyStart(first, all)), root);
+                broadcastRest(all.asSlice(copyStart(first, all)), root);
                 return result;
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 // The other ranks have gone on to the next part.
                 throw dispatcher.fail("broadcastByCopy", e);
-            } catch (OutOfMemoryError e) {
-                dispatcher.abort("had no room on its heap for a broadcast array");
-                throw e;
             }
         });
     }
 
-    private void broadcastRest(Communicator comm, MemorySegment rest, int root) {
+    private void broadcastRest(MemorySegment rest, int root) {
         for (long at = 0; at < rest.byteSize(); at += CHUNK_BYTES) {
             MemorySegment chunk = rest.asSlice(at, Math.min(CHUNK_BYTES, rest.byteSize() - at));
             Buffer staged = bytes.take(chunk.byteSize());
-            if (comm.rank() == root) {
+            if (dispatcher.member.rank() == root) {
                 staged.copyFrom(chunk);
             }
-            comm.broadcast(staged, staged, root);
-            if (comm.rank() != root) {
+            dispatcher.submit(Submission.Form.RUN, new Broadcast(staged, staged, root), null);
+            if (dispatcher.member.rank() != root) {
                 staged.copyTo(chunk);
             }
         }
@@ -114,21 +111,19 @@ public final class ValueCollectives {
         try {
             return preparation.get();
         } catch (RuntimeException refusal) {
-            throw dispatcher.refuse(CallKind.BROADCAST, refusal);
+            dispatcher.refuseCollective(refusal);
+            throw refusal;
+        } catch (Error e) {
+            throw dispatcher.fail("staging a value", e);
         }
     }
 
     /** Keeps other threads' calls from the scratch, and from between the parts of an array. */
     private <T> T alone(Supplier<T> body) {
-        dispatcher.beginBlocking();
-        try {
-            return dispatcher.inTurn(() -> {
-                dispatcher.requireUsable();
-                return body.get();
-            });
-        } finally {
-            dispatcher.endBlocking();
-        }
+        return dispatcher.exclusively(() -> {
+            dispatcher.requireUsable();
+            return body.get();
+        });
     }
 
     void close() {

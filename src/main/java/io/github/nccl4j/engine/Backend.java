@@ -2,67 +2,155 @@ package io.github.nccl4j.engine;
 
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.model.Config;
+import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.stream.CudaQueue;
+import io.github.nccl4j.stream.HostQueue;
+import io.github.nccl4j.stream.WorkQueue;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** One rank of an engine. It gets validated calls, one at a time, in the order in which they must run. */
-public sealed interface Backend {
-    /** Returns the rank's call order, whose last holder {@linkplain #release releases} the engine. Call once. */
-    default CallOrder openCallOrder(Member member) {
-        return new CallOrder(member, () -> {
+/**
+ * One rank of an engine, and all that dispatch knows of it. It gets validated calls from the holder of the {@link
+ * CallOrder}'s lock, in the order in which they must run.
+ */
+public abstract class Backend {
+    /** One of a group's calls, which nobody else changes, and where it goes. */
+    public record Item(Backend backend, Call call, WorkQueue queue) {}
+
+    protected final Member member;
+    private final CallOrder callOrder;
+    private CallProfiler profiler = CallProfiler.OFF;
+
+    /** For calls that name no stream. Made on first need, as a GPU has few hardware queues. */
+    private @Nullable WorkQueue ownQueue;
+
+    /** The last holder of the call order {@linkplain #release releases} the engine. */
+    protected Backend(Member member) {
+        this.member = member;
+        this.callOrder = new CallOrder(member, () -> {
             member.depart();
             release();
         });
     }
 
+    /** For an engine that has a call order already. */
+    protected Backend(Member member, CallOrder callOrder) {
+        this.member = member;
+        this.callOrder = callOrder;
+    }
+
+    /** Starts what the configuration asks for beside the engine. Comes before the first call. */
+    public void open(Plan plan, Config config) {
+        profiler = CallProfiler.open(member, plan, gpu(), config);
+    }
+
+    /** Returns the rank's GPU, or null on host memory. */
+    public abstract @Nullable Context gpu();
+
+    public final CallOrder callOrder() {
+        return callOrder;
+    }
+
+    public final CallProfiler profiler() {
+        return profiler;
+    }
+
+    public final WorkQueue ownQueue() {
+        if (ownQueue == null) {
+            Context gpu = gpu();
+            ownQueue = gpu == null ? new HostQueue() : CudaQueue.create(gpu);
+        }
+        return ownQueue;
+    }
+
+    public final void closeOwnQueue() {
+        if (ownQueue != null) {
+            ownQueue.close();
+        }
+    }
+
+    /** Throws if the engine cannot do this call. Nothing has been started, and the call counts as refused. */
+    public abstract void check(Call call);
+
+    /**
+     * Enqueues an accepted call behind the rank's earlier ones. The caller fills the object again afterwards. Whatever this
+     * throws fails the job.
+     */
+    public final void submit(Call call, WorkQueue queue) {
+        if (call.kind() != CallKind.COMPOSED) {
+            submitOne(call, queue);
+            return;
+        }
+        beginComposed(call, queue);
+        for (ComposedStep step : call.steps()) {
+            switch (step) {
+                case ComposedStep.Exchange exchange -> submitTogether(call.messages(exchange), queue);
+                case ComposedStep.Fold fold -> submitFold(fold, queue);
+            }
+        }
+        endComposed(call, queue);
+    }
+
+    /** Runs an accepted call to its end on this thread, if that is faster than to submit it and wait. Returns whether. */
+    public boolean runOnCaller(Call call) {
+        return false;
+    }
+
+    protected abstract void submitOne(Call call, WorkQueue queue);
+
+    /** Enqueues calls that may be fused and run side by side. Nobody else changes them. */
+    protected abstract void submitTogether(List<Call> calls, WorkQueue queue);
+
+    protected abstract void submitFold(ComposedStep.Fold fold, WorkQueue queue);
+
+    /** Does what a call needs before it takes its place on a stream, which may involve a peer's process. */
+    protected void prepare(Call call) {}
+
+    /** Has the ranks compare headers, so that those that disagree fail at once and not when their messages time out. */
+    protected void beginComposed(Call call, WorkQueue queue) {
+        // The first exchange has every peer, and these are connected before a kernel waits for any.
+        if (!call.steps().isEmpty() && call.steps().getFirst() instanceof ComposedStep.Exchange first) {
+            call.messages(first).forEach(this::prepare);
+        }
+        submitOne(call.opening(), queue);
+    }
+
+    /** Has them do so again, so that the call completes on a rank only once all have taken all their steps. */
+    protected void endComposed(Call call, WorkQueue queue) {
+        submitOne(call, queue);
+    }
+
+    /**
+     * Returns how to submit a group, once its calls have been accepted. All its ranks have this engine. Throws to refuse
+     * them.
+     */
+    public Runnable planGroup(List<Item> items) {
+        return new PerRankGroup(items)::submit;
+    }
+
+    /** Like {@link #planGroup}, for an estimate of the group's time. */
+    public Supplier<Duration> planSimulation(List<Item> items) {
+        throw new UnsupportedOperationException("only the libnccl engine can simulate a group");
+    }
+
     /** Returns how to split, shrink and grow, if the engine can. */
-    default Optional<Regrouper> regrouper() {
+    public Optional<Regrouper> regrouper() {
         return Optional.empty();
     }
 
     /** Returns whether other processes need this one until its work has ended, so that a close must wait for that. */
-    default boolean mustFinishBeforeExit() {
+    public boolean mustFinishBeforeExit() {
         return false;
-    }
-
-    /** Throws if the engine cannot do this call. Nothing has been started, and the call counts as refused. */
-    default void check(Call call) {}
-
-    /** Does what an accepted call needs before it takes its place on a stream, which may involve a peer's process. */
-    default void prepare(Call call) {}
-
-    /** Cuts a group's accepted calls into the batches that run as one, in the order in which they run. */
-    default List<List<Call>> batches(List<Call> calls) {
-        return calls.stream().map(List::of).toList();
     }
 
     /**
      * Gives everything back once enqueued work has ended, and detaches from the job. Does not wait for that. No call
      * follows.
      */
-    void release();
-
-    /** An engine that enqueues work on a GPU. */
-    non-sealed interface OnDevice extends Backend {
-        Context context();
-
-        /** Enqueues the call on a queue that has {@linkplain CudaQueue#begin begun} a piece of work. */
-        void launch(Call call, CudaQueue queue);
-
-        /** The same for one of the {@link #batches}. */
-        default void launch(List<Call> batch, CudaQueue queue) {
-            batch.forEach(call -> launch(call, queue));
-        }
-    }
-
-    /** An engine that works on the calling thread. */
-    non-sealed interface OnHost extends Backend {
-        /** Returns when the data is there, or fails the job and throws. */
-        void run(Call call);
-
-        /** The same for one of the {@link #batches}. */
-        void run(List<Call> batch);
-    }
+    public abstract void release();
 }

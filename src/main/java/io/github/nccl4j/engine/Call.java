@@ -2,11 +2,13 @@ package io.github.nccl4j.engine;
 
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Feature;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.stream.CudaQueue;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +23,7 @@ public final class Call {
     private Reduction reduction = ReduceOp.SUM;
     private int root;
     private long count;
+    private long bytes;
     private long number;
     private int fused;
     private int digest;
@@ -28,6 +31,11 @@ public final class Call {
     private @Nullable Region send;
     private @Nullable Region recv;
     private @Nullable Operation detail;
+    private @Nullable Composition composition;
+    private final List<Call> alone = List.of(this);
+
+    /** What a composed call, and each call that is made for it, is part of. */
+    private record Composition(Feature feature, List<ComposedStep> steps, boolean opening) {}
 
     public void set(
             CallKind kind,
@@ -42,12 +50,68 @@ public final class Call {
         this.reduction = reduction;
         this.root = root;
         this.count = count;
+        this.bytes = count * type.bytes();
         this.send = send;
         this.recv = recv;
         this.detail = null;
+        this.composition = null;
         this.number = 0;
         this.fused = 0;
         this.stamps = 0;
+    }
+
+    /** Makes this a composed call. Its count is one that all ranks have in common, or 0 if there is none. */
+    public void setComposed(ComposedOperation operation, List<ComposedStep> steps) {
+        DataType of = operation.type();
+        if (operation instanceof ComposedOperation.Folding folding) {
+            set(
+                    CallKind.COMPOSED,
+                    of,
+                    folding.op(),
+                    operation.root(),
+                    folding.send().bytes() / of.bytes(),
+                    null,
+                    null);
+        } else {
+            set(CallKind.COMPOSED, of, ReduceOp.SUM, operation.root(), 0, null, null);
+        }
+        bytes = 0;
+        composition = new Composition(operation.feature(), steps, false);
+    }
+
+    List<ComposedStep> steps() {
+        return Objects.requireNonNull(composition).steps();
+    }
+
+    /** Returns a copy of a composed call that only begins it. */
+    Call opening() {
+        Call copy = copy();
+        copy.composition = new Composition(Objects.requireNonNull(composition).feature(), List.of(), true);
+        return copy;
+    }
+
+    /** Returns the sends and recvs of one of a composed call's steps. */
+    List<Call> messages(ComposedStep.Exchange exchange) {
+        List<Call> messages = new ArrayList<>();
+        exchange.sends().forEach(part -> messages.add(message(CallKind.SEND, part)));
+        exchange.recvs().forEach(part -> messages.add(message(CallKind.RECV, part)));
+        return messages;
+    }
+
+    private Call message(CallKind half, PeerRegion part) {
+        Call message = new Call();
+        Region region = part.region();
+        boolean sends = half == CallKind.SEND;
+        message.set(
+                half,
+                type,
+                ReduceOp.SUM,
+                part.peer(),
+                region.bytes() / type.bytes(),
+                sends ? region : null,
+                sends ? null : region);
+        message.composition = composition;
+        return message;
     }
 
     public void setDetail(Operation detail) {
@@ -81,15 +145,35 @@ public final class Call {
         send = null;
         recv = null;
         detail = null;
+        composition = null;
     }
 
     public Call copy() {
         Call copy = new Call();
         copy.set(kind, type, reduction, root, count, send, recv);
+        copy.bytes = bytes;
         copy.detail = detail;
+        copy.composition = composition;
         copy.number = number;
         copy.stamps = stamps;
         return copy;
+    }
+
+    /** Returns a batch of this call alone, without allocating. */
+    public List<Call> alone() {
+        return alone;
+    }
+
+    /** Returns the name that users know it by. */
+    public String method() {
+        return kind == CallKind.COMPOSED && composition != null
+                ? Features.method(composition.feature())
+                : kind.method();
+    }
+
+    /** Returns whether the numbered call has completed once this has. */
+    public boolean completes() {
+        return number != 0 && (composition == null || !composition.opening());
     }
 
     public CallKind kind() {
@@ -129,9 +213,9 @@ public final class Call {
         return number;
     }
 
-    /** Returns the size of one rank's part. */
+    /** Returns the size of one rank's part, or 0 for a composed call, whose steps move its data. */
     public long bytes() {
-        return count * type.bytes();
+        return bytes;
     }
 
     public Region send() {
@@ -187,11 +271,18 @@ public final class Call {
 
     /** Returns {@link CallHeader#signature}. */
     public long signature() {
-        return CallHeader.signature(kind, type, op(), fused, fused == 0 ? root : digest);
+        return composition == null
+                ? CallHeader.signature(kind, type, op(), fused, fused == 0 ? root : digest)
+                : CallHeader.composedSignature(kind, type, reduction, composition.feature(), root);
     }
 
     public CallHeader header() {
         return new CallHeader(number, count, signature());
+    }
+
+    @Override
+    public String toString() {
+        return describe();
     }
 
     public String describe() {

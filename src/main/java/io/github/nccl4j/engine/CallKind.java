@@ -15,7 +15,9 @@ public enum CallKind {
     RECV("recv"),
     PUT_SIGNAL("putSignal"),
     SIGNAL("signal"),
-    WAIT_SIGNAL("waitSignal");
+    WAIT_SIGNAL("waitSignal"),
+    /** Any of the hybrid mode's operations. {@link Call#method} has its name. */
+    COMPOSED("a composed operation");
 
     private final String method;
 
@@ -29,7 +31,12 @@ public enum CallKind {
 
     /** Returns whether all ranks make this call. Only such calls are numbered. */
     public boolean isCollective() {
-        return compareTo(SEND) < 0;
+        return compareTo(SEND) < 0 || this == COMPOSED;
+    }
+
+    /** Returns whether only the call's header goes round the ring, and none of its data. */
+    public boolean isHeaderOnly() {
+        return this == BARRIER || this == COMPOSED;
     }
 
     public boolean hasRoot() {

@@ -42,6 +42,11 @@ public final class Features {
         return feature == Feature.SCAN || feature == Feature.EXCLUSIVE_SCAN;
     }
 
+    /** For a composed operation. */
+    static boolean hasRoot(Feature feature) {
+        return feature == Feature.GATHER_V || feature == Feature.SCATTER_V || feature == Feature.REDUCE;
+    }
+
     public static boolean reduces(Feature feature) {
         return scans(feature)
                 || feature == Feature.ALL_REDUCE

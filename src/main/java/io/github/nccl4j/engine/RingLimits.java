@@ -22,7 +22,7 @@ public final class RingLimits {
 
     public static void check(Call call, int rank) {
         String what = lacking(call.kind(), call.type(), call.reduction(), call.detail() != null);
-        if (what != null) {
+        if (what != null && call.kind() != CallKind.COMPOSED) {
             throw lacks(call.kind().method(), rank, what);
         }
     }

@@ -1,33 +1,34 @@
 package io.github.nccl4j.libnccl;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
-import io.github.nccl4j.control.failure.Member;
-import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.CallKind;
 import io.github.nccl4j.engine.Regrouper;
+import io.github.nccl4j.executor.device.DeviceBackend;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.PutSignal;
-import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.stream.CudaQueue;
+import io.github.nccl4j.stream.WorkQueue;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
 
 /** One rank on libnccl. A warm call goes straight in, and any other by a thread that the caller can stop waiting for. */
-public final class NcclBackend implements Backend.OnDevice {
+public final class NcclBackend extends DeviceBackend {
     final NcclCalls calls;
     final ConnectedShapes connectedShapes;
     private final NcclComm comm;
     private final NcclPreconditions preconditions;
     private final NcclRegrouper children;
     private final Config config;
-    private volatile @Nullable Allocation barrierByte;
 
     NcclBackend(NcclComm comm, Config config) {
+        super(comm.member, comm.callOrder(), comm.context());
         this.comm = comm;
         this.config = config;
         this.calls = new NcclCalls(comm.size());
@@ -36,23 +37,18 @@ public final class NcclBackend implements Backend.OnDevice {
         this.children = new NcclRegrouper(comm);
     }
 
-    public NcclComm comm() {
+    /** Returns a rank's {@code ncclComm_t}, or nothing on another engine. */
+    public static Optional<NcclComm> commOf(Backend backend) {
+        return backend instanceof NcclBackend libnccl ? Optional.of(libnccl.comm) : Optional.empty();
+    }
+
+    NcclComm comm() {
         return comm;
     }
 
     @Override
     public Optional<Regrouper> regrouper() {
         return Optional.of(children);
-    }
-
-    @Override
-    public Context context() {
-        return comm.context();
-    }
-
-    @Override
-    public CallOrder openCallOrder(Member member) {
-        return comm.callOrder();
     }
 
     /** Returns libnccl's mode, which is unknown for a borrowed communicator. The variable overrides the setting. */
@@ -69,15 +65,52 @@ public final class NcclBackend implements Backend.OnDevice {
     @Override
     public void check(Call call) {
         preconditions.check(call);
-        if (call.kind() == CallKind.BARRIER && barrierByte == null) {
-            Allocation made = DeviceMemory.allocate(context(), 1, "a barrier");
+        if (call.kind() == CallKind.BARRIER && calls.barrierByte.address() == 0) {
+            Allocation made = DeviceMemory.allocate(gpu(), 1, "a barrier");
             calls.barrierByte = MemorySegment.ofAddress(made.address());
-            barrierByte = made;
+            member.whenDetached(made::close);
         }
     }
 
     @Override
-    public void launch(Call call, CudaQueue queue) {
+    public Runnable planGroup(List<Item> items) {
+        return new NcclGroup(items)::launch;
+    }
+
+    @Override
+    public Supplier<Duration> planSimulation(List<Item> items) {
+        NcclGroup group = new NcclGroup(items);
+        group.checkSimulation();
+        return group::simulate;
+    }
+
+    /** libnccl compares nothing. The call only takes its place in the order, which an empty one has too. */
+    @Override
+    protected void beginComposed(Call call, WorkQueue queue) {
+        CudaQueue stream = (CudaQueue) queue;
+        callOrder().begin(stream, 1);
+        stream.end();
+    }
+
+    @Override
+    protected void endComposed(Call call, WorkQueue queue) {}
+
+    /** Takes a composed call's messages, of which libnccl needs only those with data. */
+    @Override
+    protected void submitTogether(List<Call> messages, WorkQueue queue) {
+        List<Item> items = messages.stream()
+                .filter(message -> message.count() > 0)
+                .map(message -> new Item(this, message, queue))
+                .toList();
+        if (!items.isEmpty()) {
+            new NcclGroup(items).launch();
+        }
+    }
+
+    /** Takes a batch of one, since several calls go through an {@link NcclGroup}. */
+    @Override
+    protected void launch(List<Call> batch, CudaQueue queue) {
+        Call call = batch.getFirst();
         String operation = call.kind().method();
         useResources(call, queue);
         comm.enter(operation);
@@ -88,11 +121,11 @@ public final class NcclBackend implements Backend.OnDevice {
         comm.monitor().entering(operation);
         try {
             int result;
-            context().enter();
+            gpu().enter();
             try {
                 result = calls.issue(call, comm.handle.pointer(), queue.handle());
             } finally {
-                context().leave();
+                gpu().leave();
             }
             if (result != NcclH.ncclSuccess()) {
                 comm.finish(operation, result);
@@ -121,9 +154,5 @@ public final class NcclBackend implements Backend.OnDevice {
     @Override
     public void release() {
         comm.release();
-        Allocation made = barrierByte;
-        if (made != null) {
-            made.close();
-        }
     }
 }

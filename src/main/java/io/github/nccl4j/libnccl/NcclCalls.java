@@ -60,6 +60,7 @@ final class NcclCalls {
             case SEND -> NcclH.ncclSend(send, count, type, root, comm, stream);
             case RECV -> NcclH.ncclRecv(recv, count, type, root, comm, stream);
             case PUT_SIGNAL, SIGNAL, WAIT_SIGNAL -> issueOneSided(call, comm, stream);
+            case COMPOSED -> throw new IllegalArgumentException("libnccl gets only the messages of " + call);
         };
     }
 

@@ -2,6 +2,7 @@ package io.github.nccl4j.libnccl;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.bindings.nccl.ncclSimInfo_t;
+import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.engine.CallKind;
 import io.github.nccl4j.stream.CudaQueue;
@@ -11,14 +12,16 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.IntSupplier;
+import java.util.stream.Collectors;
 
 /**
  * Calls that libnccl gets between {@code ncclGroupStart} and {@code ncclGroupEnd}. Its group belongs to the OS thread, so
  * nothing between the two blocks in Java. For the holder of all the call orders' locks.
  */
-public final class NcclGroup {
+final class NcclGroup {
     private static final String NAME = "a group";
     private static final int SIMULATE_SINCE = 22_200;
 
@@ -26,15 +29,16 @@ public final class NcclGroup {
     private static final Set<CallKind> SIMULATED = EnumSet.of(
             CallKind.ALL_REDUCE, CallKind.REDUCE_SCATTER, CallKind.ALL_GATHER, CallKind.BROADCAST, CallKind.REDUCE);
 
-    /** A checked call, which nobody else changes, and where it goes. */
-    public record Item(NcclBackend backend, Call call, CudaQueue queue) {}
+    private record Item(NcclBackend backend, Call call, CudaQueue queue) {}
 
     private final List<Item> items;
     private final List<NcclComm> comms;
 
     /** Throws if libnccl would refuse these together. There is at least one. */
-    public NcclGroup(List<Item> items) {
-        this.items = items;
+    NcclGroup(List<Backend.Item> calls) {
+        this.items = calls.stream()
+                .map(item -> new Item((NcclBackend) item.backend(), item.call(), (CudaQueue) item.queue()))
+                .toList();
         this.comms =
                 items.stream().map(item -> item.backend().comm()).distinct().toList();
         if (items.stream()
@@ -47,8 +51,10 @@ public final class NcclGroup {
         }
     }
 
-    /** {@code before} and {@code after} run while a piece of work is begun on each queue. */
-    public void launch(Runnable before, Runnable after) {
+    void launch() {
+        Map<NcclBackend, List<Item>> profiled = items.stream()
+                .filter(item -> item.backend().profiler().isOn())
+                .collect(Collectors.groupingBy(Item::backend));
         List<QueueBatch.Entry> entries = items.stream()
                 .map(item -> new QueueBatch.Entry(
                         item.backend().comm().callOrder(),
@@ -62,14 +68,21 @@ public final class NcclGroup {
                 NcclBackend.useResources(item.call(), item.queue());
                 warm &= item.backend().connectedShapes.touch(item.call());
             }
-            before.run();
+            // libnccl has a rank's streams wait for each other and for the whole group, so any of them can time it.
+            profiled.forEach((backend, own) ->
+                    backend.profiler().beforeLaunch(callsOf(own), own.getFirst().queue()));
             submit(warm, NcclH::ncclGroupEnd);
-            after.run();
+            profiled.forEach((backend, own) ->
+                    backend.profiler().afterLaunch(callsOf(own), own.getFirst().queue()));
         });
     }
 
+    private static List<Call> callsOf(List<Item> items) {
+        return items.stream().map(Item::call).toList();
+    }
+
     /** Throws unless {@link #simulate} would run nothing. */
-    public void checkSimulation() {
+    void checkSimulation() {
         Nccl.require("ncclGroupSimulateEnd", SIMULATE_SINCE);
         for (Item item : items) {
             if (!item.backend().blocking().orElse(false)
@@ -84,7 +97,7 @@ public final class NcclGroup {
         }
     }
 
-    public Duration simulate() {
+    Duration simulate() {
         MemorySegment info = ConfigStructs.simulation();
         submit(false, () -> NcclH.ncclGroupSimulateEnd(info));
         // In microseconds, and still negative if every operation was empty.
@@ -122,7 +135,7 @@ public final class NcclGroup {
                 comm.handle.keep(items);
                 entered.add(comm);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             entered.forEach(comm -> comm.handle.leave());
             throw e;
         }
@@ -149,7 +162,7 @@ public final class NcclGroup {
 
     private static int issue(Item item) {
         NcclBackend backend = item.backend();
-        return backend.context()
+        return backend.gpu()
                 .call(() -> backend.calls.issue(
                         item.call(),
                         backend.comm().handle.pointer(),

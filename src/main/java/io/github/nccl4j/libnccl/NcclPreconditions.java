@@ -69,25 +69,20 @@ public final class NcclPreconditions {
         return !isFp8(type) || architecture >= FP8_ARCHITECTURE;
     }
 
-    /** Throws if the communicator takes no calls now. */
-    public static void requireReady(NcclComm comm, String operation) {
-        comm.requireAwake(operation);
-        comm.requireUnfinished(operation);
-    }
-
     private static boolean isFp8(DataType type) {
         return type == DataType.FLOAT8_E4M3 || type == DataType.FLOAT8_E5M2;
     }
 
     void check(Call call) {
         checkVersion(call.kind(), call.type());
-        requireReady(comm, call.kind().method());
+        comm.requireAwake(call.method());
+        comm.requireUnfinished(call.method());
         if (call.kind().reduces() && !reduces(call.type(), architecture)) {
             throw new UnavailableException(about(
                     call,
                     "reducing " + call.type() + " needs compute capability 9.0;" + " use FLOAT16 or a newer GPU"));
         }
-        if (!(call.reduction() instanceof ReduceOp)) {
+        if (!(call.reduction() instanceof ReduceOp) && call.kind() != CallKind.COMPOSED) {
             checkCustom(call);
         }
         switch (call.detail()) {

@@ -3,7 +3,8 @@ package io.github.nccl4j.setup;
 import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.dispatch.RankParts;
+import io.github.nccl4j.dispatch.Dispatcher;
+import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.libnccl.NcclEngine;
 import io.github.nccl4j.model.Config;
@@ -22,19 +23,19 @@ public final class LocalSetup {
 
     private LocalSetup() {}
 
-    public static List<RankParts> anywhere(int ranks, Config config) {
+    public static List<Dispatcher> anywhere(int ranks, Config config) {
         Settings.check();
         requireSize(ranks);
         return create(ranks, MemoryChoice.of(config), config, RingOptions.DEFAULT);
     }
 
-    public static List<RankParts> onDevices(List<Device> devices, Config config) {
+    public static List<Dispatcher> onDevices(List<Device> devices, Config config) {
         Settings.check();
         requireSize(devices.size());
         return create(devices.size(), MemoryChoice.named(devices, config), config, RingOptions.DEFAULT);
     }
 
-    public static List<RankParts> create(int size, MemoryChoice memory, Config config, RingOptions options) {
+    public static List<Dispatcher> create(int size, MemoryChoice memory, Config config, RingOptions options) {
         // A bad name would otherwise be noticed after libnccl has made every rank.
         Profilers.of(config);
         if (!memory.gpus().isEmpty()) {
@@ -50,23 +51,27 @@ public final class LocalSetup {
                                 config,
                                 memory.reason() + "; " + choice.reason())
                         .stream()
-                        .map(RankParts::of)
+                        .map(LocalSetup::open)
                         .toList();
             }
         }
         List<Mesh> meshes = Mesh.inProcess(size, config.timeout());
-        RankParts[] ranks = new RankParts[size];
+        Dispatcher[] ranks = new Dispatcher[size];
         try {
             RankThreads.run(
                     size,
-                    rank -> ranks[rank] = RankParts.of(
+                    rank -> ranks[rank] = open(
                             new MeshSetup(meshes.get(rank), config, options).connect(turn -> memory.dealtTo(rank))),
                     (rank, thrown) -> {});
         } catch (RuntimeException | Error e) {
-            Arrays.stream(ranks).filter(Objects::nonNull).forEach(RankParts::close);
+            Arrays.stream(ranks).filter(Objects::nonNull).forEach(Dispatcher::close);
             throw e;
         }
         return List.of(ranks);
+    }
+
+    private static Dispatcher open(RankContext rank) {
+        return Dispatcher.open(rank, EngineCapabilities.of(rank));
     }
 
     private static void requireSize(int ranks) {

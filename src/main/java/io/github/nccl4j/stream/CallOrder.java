@@ -1,6 +1,9 @@
 package io.github.nccl4j.stream;
 
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.Shared;
+import io.github.nccl4j.sync.Waits;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -18,9 +21,6 @@ public final class CallOrder extends Shared {
 
     private static final AtomicLong IDS = new AtomicLong();
 
-    /** How long a wait gives aborted work to stop, so that it seldom writes to a buffer after the exception. */
-    private static final long STOP_NANOS = 2_000_000_000;
-
     final long id = IDS.incrementAndGet();
     final RankHealth health;
     private final ReentrantLock lock = new ReentrantLock();
@@ -28,7 +28,7 @@ public final class CallOrder extends Shared {
     private volatile boolean closed;
     private volatile boolean suspended;
 
-    // Where the latest operation went, and its ticket or a lower one. Written under the lock; Progress reads them.
+    // Where the latest operation went, and its ticket or a lower one. Written under the lock; StallTimer reads them.
     volatile @Nullable WorkQueue last;
     final AtomicLong lastTicket = new AtomicLong();
 
@@ -44,6 +44,19 @@ public final class CallOrder extends Shared {
     /** Held by whoever adds to the call order. */
     public ReentrantLock lock() {
         return lock;
+    }
+
+    /** Waits for other threads' calls, as {@link Waits#lock} does. */
+    public void lock(Duration limit, FailureLatch latch) {
+        Waits.lock(lock, "another thread's call on the communicator", limit, latch);
+    }
+
+    public boolean tryLock(Duration limit) {
+        return Waits.tryLock(lock, limit);
+    }
+
+    public void unlock() {
+        lock.unlock();
     }
 
     public boolean isClosed() {
@@ -85,10 +98,10 @@ public final class CallOrder extends Shared {
         }
     }
 
-    /** Queues one operation after the call order's earlier ones, and returns its ticket. */
-    public long submit(HostQueue queue, Runnable task) {
+    /** Queues one operation after the call order's earlier ones on the host. */
+    public void submit(HostQueue queue, Runnable task) {
         moveTo(queue);
-        return queue.submit(task, List.of(this));
+        queue.submit(task, List.of(this));
     }
 
     /** Returns whether all queued work has ended, so that the caller may run the next operation itself. */
@@ -112,17 +125,6 @@ public final class CallOrder extends Shared {
             last = queue;
         }
         lastTicket.setRelease(queue.enqueued + 1);
-    }
-
-    /** Returns {@code ended}, or throws the first of the call orders' failures once there is no point in waiting on. */
-    static boolean settled(List<CallOrder> callOrders, boolean ended) {
-        for (int i = 0; i < callOrders.size(); i++) {
-            RankHealth health = callOrders.get(i).health;
-            if (ended || health.failedLongerThan(STOP_NANOS)) {
-                health.check();
-            }
-        }
-        return ended;
     }
 
     @Override

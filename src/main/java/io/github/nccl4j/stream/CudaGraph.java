@@ -3,7 +3,10 @@ package io.github.nccl4j.stream;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Cuda;
+import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CudaException;
+import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Waits;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
@@ -16,6 +19,7 @@ public final class CudaGraph {
     private final Capture capture;
     private final List<Map.Entry<CallOrder, Integer>> callOrders;
     private final ReentrantLock lock = new ReentrantLock();
+    private final FailureLatch failures;
     private boolean closed;
 
     private CudaGraph(Context context, MemorySegment executable, Capture capture) {
@@ -23,6 +27,7 @@ public final class CudaGraph {
         this.executable = executable;
         this.capture = capture;
         this.callOrders = capture.operations();
+        this.failures = () -> callOrders.forEach(each -> each.getKey().health.checkLatch());
     }
 
     /** Records what the body enqueues. Whatever happens, the queue is no longer capturing afterwards. */
@@ -63,15 +68,19 @@ public final class CudaGraph {
         if (!(target instanceof CudaQueue queue) || !queue.context().equals(context)) {
             throw new IllegalArgumentException("a graph captured on " + context + " cannot be launched on " + target);
         }
-        lock.lock();
-        for (int i = 0; i < callOrders.size(); i++) {
-            callOrders.get(i).getKey().lock().lock();
-        }
+        int locked = 0;
+        Waits.lock(lock, "another thread's launch of the graph", Waits.DEFAULT_LIMIT, failures);
         try {
+            for (; locked < callOrders.size(); locked++) {
+                callOrders.get(locked).getKey().lock(Waits.DEFAULT_LIMIT, failures);
+            }
             launchInOrder(queue);
+        } catch (CommunicationException failure) {
+            callOrders.forEach(each -> queue.failureThrown(each.getKey()));
+            throw failure;
         } finally {
-            for (int i = 0; i < callOrders.size(); i++) {
-                callOrders.get(i).getKey().lock().unlock();
+            for (int i = 0; i < locked; i++) {
+                callOrders.get(i).getKey().unlock();
             }
             lock.unlock();
         }

@@ -33,7 +33,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private final MemorySegment handle;
     private final boolean owned;
     private final Captures captures;
-    private final StreamProgress drain;
+    private final StreamProgress progress;
     private final LaunchSerializer launchSerializer = new LaunchSerializer();
     private final Consumer<BooleanSupplier> awaitRoom = this::awaitRoom;
 
@@ -46,7 +46,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         this.owned = owned;
         this.shared = !owned;
         this.captures = new Captures(context, handle);
-        this.drain = new StreamProgress(context, handle);
+        this.progress = new StreamProgress(context, handle);
     }
 
     /** Non-blocking, because the legacy default stream would otherwise order it against other ranks' kernels. */
@@ -105,7 +105,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         try {
             requireOpen();
             if (capture == null) {
-                drain.recordTail(enqueued);
+                progress.recordTail(enqueued);
             }
             shared = true;
             return handle.address();
@@ -120,7 +120,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         try {
             requireOpen();
             if (refreshCapture() == null) {
-                drain.throttle(enqueued, awaitRoom);
+                progress.throttle(enqueued, awaitRoom);
                 launchSerializer.enter();
             }
         } catch (RuntimeException | Error e) {
@@ -146,7 +146,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     /** Returns where this piece of work may write {@link #nextTicket} as its last act, or 0 in a capture. */
     public long endWord() {
-        return capture == null ? drain.wordAddress() : 0;
+        return capture == null ? progress.wordAddress() : 0;
     }
 
     public long nextTicket() {
@@ -160,13 +160,13 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     /** Returns whether this piece of work comes straight after that ticket's, which is not known to have ended. */
     public boolean followsPending(long ticket) {
-        return ticket == enqueued && !shared && !drain.isKnownEnded(ticket);
+        return ticket == enqueued && !shared && !progress.isKnownEnded(ticket);
     }
 
     /** Notes that this piece of work has been enqueued, and will write to the {@link #endWord}. */
     public void willAnnounceEnd() {
         if (capture == null) {
-            drain.announced(nextTicket());
+            progress.announced(nextTicket());
         }
     }
 
@@ -186,21 +186,21 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private void count() {
         advance();
         if (shared) {
-            drain.recordTail(enqueued);
+            progress.recordTail(enqueued);
         }
     }
 
     private void awaitRoom(BooleanSupplier room) {
         List<CallOrder> callOrders = watched();
-        Waits.until(() -> CallOrder.settled(callOrders, room.getAsBoolean()), this, Waits.DEFAULT_LIMIT, backoff());
+        Waits.until(() -> settled(callOrders, room.getAsBoolean()), this, Waits.DEFAULT_LIMIT, backoff());
     }
 
     @Override
     void expect(long ticket) {
-        if (drain.expect(ticket) && lock.tryLock()) {
+        if (progress.expect(ticket) && lock.tryLock()) {
             try {
-                if (ticket == enqueued && !drain.isKnownEnded(ticket) && capture == null && !shared) {
-                    drain.announce(ticket);
+                if (ticket == enqueued && !progress.isKnownEnded(ticket) && capture == null && !shared) {
+                    progress.announce(ticket);
                 }
             } finally {
                 lock.unlock();
@@ -210,16 +210,16 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     @Override
     boolean hasEnded(long ticket) {
-        if (drain.isKnownEnded(ticket)) {
+        if (progress.isKnownEnded(ticket)) {
             return true;
         }
         // Whoever holds the lock may be waiting for room; the caller polls again.
-        if (drain.isKnownPending(ticket) || !lock.tryLock()) {
+        if (progress.isKnownPending(ticket) || !lock.tryLock()) {
             return false;
         }
         try {
-            // After a close, the drain is destroyed as soon as all is known to have ended.
-            return drain.isKnownEnded(ticket) || drain.hasEnded(ticket, enqueued);
+            // After a close, the progress is destroyed as soon as all is known to have ended.
+            return progress.isKnownEnded(ticket) || progress.hasEnded(ticket, enqueued);
         } finally {
             lock.unlock();
         }
@@ -276,7 +276,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
                 throw new IllegalStateException("the event belongs to a capture that has ended; record a new one");
             }
             if (point.capture != null) {
-                drain.recordTail(enqueued); // the last chance, as the wait draws this stream into the capture
+                progress.recordTail(enqueued); // the last chance, as the wait draws this stream into the capture
             }
             point.holdBack(this);
             if (capture == null && point.capture != null) {
@@ -291,12 +291,12 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     @Override
     void follow(WorkQueue earlier) {
         CudaQueue other = (CudaQueue) earlier;
-        if (other.drain.isKnownEnded(other.enqueued)) {
+        if (other.progress.isKnownEnded(other.enqueued)) {
             return;
         }
         withBothLocked(other, () -> {
-            if (!other.drain.isKnownEnded(other.enqueued)) {
-                other.drain.holdBack(handle, other.enqueued);
+            if (!other.progress.isKnownEnded(other.enqueued)) {
+                other.progress.holdBack(handle, other.enqueued);
                 count();
             }
         });
@@ -353,7 +353,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             if (refreshCapture() != null) {
                 throw new IllegalStateException(this + " is already capturing; captures do not nest");
             }
-            drain.recordTail(enqueued);
+            progress.recordTail(enqueued);
             Capture begun = captures.begin();
             join(begun);
             return begun;
@@ -394,7 +394,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             idle = (recording == null || recording.foreign) && hasEnded(enqueued);
         } catch (CudaException e) {
             // The next call on the device reports it.
-            drain.faulted(enqueued);
+            progress.faulted(enqueued);
             idle = true;
         }
         if (!idle) {
@@ -444,7 +444,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     private void destroy() {
         context.reclaimer().remove(this);
-        drain.destroy();
+        progress.destroy();
         if (owned) {
             context.runQuietly("cuStreamDestroy", () -> CudaH.cuStreamDestroy_v2(handle));
         }

@@ -2,56 +2,63 @@ package io.github.nccl4j.stream;
 
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.sync.Backoff;
-import java.util.ArrayDeque;
+import io.github.nccl4j.sync.MemoryFaults;
+import io.github.nccl4j.sync.Threads;
+import io.github.nccl4j.sync.Waits;
+import java.time.temporal.ChronoUnit;
+import java.util.LinkedList;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Condition;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** A stream for host memory: a daemon thread that runs tasks in order, and exists only while there are any. */
 public final class HostQueue extends WorkQueue {
-    private static final long LINGER_SECONDS = 1;
-    private static final long FOLLOW_PARK_NANOS = 50_000;
+    private static final long LINGER_NANOS = 1_000_000_000;
 
-    private final Queue<Runnable> tasks = new ArrayDeque<>();
-    private final Condition changed = lock.newCondition();
-    private boolean running;
+    /** Waking a parked thread takes longer than a small collective, and the next one often follows at once. */
+    private static final Backoff IDLE = new Backoff(0, Backoff.HOST.yieldNanos(), LINGER_NANOS);
+
+    /** Linked, since an array that fails to grow on a full heap loses what it holds. */
+    @SuppressWarnings("JdkObsolete")
+    private final Queue<Runnable> tasks = new LinkedList<>();
+
+    private @Nullable Thread thread;
     private volatile long ended;
 
     /** Stays, as a fault on a device does: later work may have read what the failed task did not write. */
-    private volatile @Nullable RuntimeException failure;
+    private volatile @Nullable Throwable failure;
 
     /** Queues a task, which must end in bounded time. */
     public void submit(Runnable task) {
         submit(task, List.of());
     }
 
-    long submit(Runnable task, List<CallOrder> dependsOn) {
+    void submit(Runnable task, List<CallOrder> dependsOn) {
         lock.lock();
         try {
             requireOpen();
-            if (!running) {
-                Thread.ofPlatform().daemon().name("nccl4j-host-stream").start(this::runTasks);
-                running = true;
+            if (thread == null) {
+                thread = Threads.start("host-stream", this::runTasks);
             }
             dependsOn.forEach(this::watch);
             tasks.add(task);
-            changed.signal();
-            return advance();
+            advance();
+            LockSupport.unpark(thread);
         } finally {
             lock.unlock();
         }
     }
 
+    /** Allocates nothing between tasks, so only a task can fail on a full heap. */
     private void runTasks() {
         long ticket = ended;
         for (Runnable task = next(); task != null; task = next()) {
             try {
                 task.run();
-            } catch (RuntimeException e) {
+                MemoryFaults.throwPending();
+            } catch (RuntimeException | Error e) {
                 failure = e;
             }
             ended = ++ticket;
@@ -59,22 +66,17 @@ public final class HostQueue extends WorkQueue {
     }
 
     private @Nullable Runnable next() {
-        // Waking a parked thread takes longer than a small collective, and the next one often follows at once.
         long start = System.nanoTime();
-        while (enqueued == ended && !closed && System.nanoTime() - start < Backoff.HOST.yieldNanos()) {
-            Backoff.HOST.idle(0);
+        for (long waited = 0;
+                enqueued == ended && !closed && waited < LINGER_NANOS && !Thread.interrupted();
+                waited = System.nanoTime() - start) {
+            IDLE.idle(waited);
         }
         lock.lock();
         try {
-            long left = TimeUnit.SECONDS.toNanos(LINGER_SECONDS);
-            while (tasks.isEmpty() && !closed && left > 0) {
-                try {
-                    left = changed.awaitNanos(left);
-                } catch (InterruptedException e) {
-                    left = 0;
-                }
+            if (tasks.isEmpty()) {
+                thread = null;
             }
-            running = !tasks.isEmpty();
             return tasks.poll();
         } finally {
             lock.unlock();
@@ -106,11 +108,9 @@ public final class HostQueue extends WorkQueue {
         }
     }
 
-    /** Needs no deadline: it waits only for tasks that were queued earlier, and each of those has one. */
+    /** Needs no deadline of its own: it waits only for tasks that were queued earlier, and each of those has one. */
     private static void pauseUntil(BooleanSupplier condition) {
-        while (!condition.getAsBoolean()) {
-            LockSupport.parkNanos(FOLLOW_PARK_NANOS);
-        }
+        Waits.until(condition, "an earlier stream", ChronoUnit.FOREVER.getDuration(), Backoff.HOST);
     }
 
     @Override
@@ -131,7 +131,7 @@ public final class HostQueue extends WorkQueue {
 
     @Override
     void afterWait() {
-        RuntimeException cause = failure;
+        Throwable cause = failure;
         if (cause != null) {
             throw new Nccl4jException("work on a host stream failed: " + cause + "; make a new stream", cause);
         }
@@ -142,7 +142,7 @@ public final class HostQueue extends WorkQueue {
         lock.lock();
         try {
             closed = true;
-            changed.signal();
+            LockSupport.unpark(thread);
         } finally {
             lock.unlock();
         }

@@ -29,7 +29,7 @@ public abstract sealed class Marker permits CudaMarker, HostMarker {
         if (passed) {
             queue.afterWait();
         }
-        return CallOrder.settled(callOrders, passed);
+        return queue.settled(callOrders, passed);
     }
 
     public final void await(Duration limit) {

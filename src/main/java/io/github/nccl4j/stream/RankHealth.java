@@ -1,7 +1,9 @@
 package io.github.nccl4j.stream;
 
+import io.github.nccl4j.sync.FailureLatch;
+
 /** What streams need to know of a communicator's state. Any thread may call. */
-public interface RankHealth {
+public interface RankHealth extends FailureLatch {
     /** Throws the communicator's failure, if it has one. */
     void check();
 

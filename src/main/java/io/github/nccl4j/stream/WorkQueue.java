@@ -1,5 +1,6 @@
 package io.github.nccl4j.stream;
 
+import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
@@ -14,10 +15,16 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
         final CallOrder callOrder;
         long ticket;
 
+        /** Whether this stream's user has been told that the communicator has failed. */
+        boolean failureThrown;
+
         Watch(CallOrder callOrder) {
             this.callOrder = callOrder;
         }
     }
+
+    /** How long a wait gives aborted work to stop, so that it seldom writes to a buffer after the exception. */
+    private static final long STOP_NANOS = 2_000_000_000;
 
     final ReentrantLock lock = new ReentrantLock();
     volatile boolean closed;
@@ -87,7 +94,45 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
             reported = ticket;
             afterWait();
         }
-        return CallOrder.settled(callOrders, ended);
+        return settled(callOrders, ended);
+    }
+
+    /** Returns {@code ended}, or throws the first of the communicators' failures once there is no point in waiting on. */
+    final boolean settled(List<CallOrder> callOrders, boolean ended) {
+        for (int i = 0; i < callOrders.size(); i++) {
+            RankHealth health = callOrders.get(i).health;
+            if (ended || health.failedLongerThan(STOP_NANOS)) {
+                try {
+                    health.check();
+                } catch (CommunicationException failure) {
+                    if (ended) {
+                        failureThrown(callOrders.get(i));
+                    }
+                    throw failure;
+                }
+            }
+        }
+        return ended;
+    }
+
+    /**
+     * Notes that a call or a wait on this stream is throwing the communicator's failure, if it has one. Waits go on throwing
+     * it only until the communicator is closed or the stream gets another's work.
+     */
+    public final void failureThrown(CallOrder callOrder) {
+        lock.lock();
+        try {
+            for (Watch watch : watches) {
+                watch.failureThrown |= watch.callOrder.equals(callOrder) && callOrder.health.failedLongerThan(-1);
+            }
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    /** Returns the ticket of the last work that nccl4j has enqueued. */
+    public final long lastTicket() {
+        return enqueued;
     }
 
     /** Counts one more piece of work and returns its ticket. Call with the lock held. */
@@ -99,21 +144,28 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
 
     /** Notes that the next piece of work depends on the call order. Call with the lock held. */
     final void watch(CallOrder callOrder) {
-        for (int i = 0; i < watches.size(); i++) {
-            if (watches.get(i).callOrder.equals(callOrder)) {
-                watches.get(i).ticket = enqueued + 1;
-                return;
+        Watch found = null;
+        for (int i = watches.size() - 1; i >= 0; i--) {
+            Watch watch = watches.get(i);
+            if (watch.callOrder.equals(callOrder)) {
+                found = watch;
+            } else if (watch.failureThrown) {
+                watches.remove(i);
             }
         }
-        watches.add(new Watch(callOrder));
-        watch(callOrder);
+        if (found == null) {
+            found = new Watch(callOrder);
+            watches.add(found);
+        }
+        found.ticket = enqueued + 1;
+        found.failureThrown = false;
     }
 
     /** A closed communicator is forgotten once its outcome has been reported, so a stream outlives a failure. */
     final List<CallOrder> watched() {
         lock.lock();
         try {
-            watches.removeIf(watch -> watch.callOrder.isClosed() && watch.ticket <= reported);
+            watches.removeIf(watch -> watch.callOrder.isClosed() && (watch.failureThrown || watch.ticket <= reported));
             List<CallOrder> callOrders = new ArrayList<>(watches.size());
             for (Watch watch : watches) {
                 callOrders.add(watch.callOrder);

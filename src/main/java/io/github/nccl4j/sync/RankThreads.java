@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 
 /** Runs the ranks of this process side by side. */
@@ -24,14 +25,18 @@ public final class RankThreads {
         List<Thread> threads = new ArrayList<>();
         for (int i = 0; i < ranks; i++) {
             int rank = i;
-            threads.add(Thread.ofPlatform().name("nccl4j-rank-" + rank).start(() -> {
-                try {
-                    body.accept(rank);
-                } catch (Throwable e) {
-                    thrown.add(e);
-                    onThrow.accept(rank, e);
-                }
-            }));
+            Consumer<Throwable> onFailure = failure -> {
+                thrown.add(failure);
+                onThrow.accept(rank, failure);
+            };
+            try {
+                threads.add(Threads.start("rank-" + rank, () -> body.accept(rank), onFailure));
+            } catch (RuntimeException | Error noThread) {
+                // The ranks that have started would wait for this one.
+                Threads.report(onFailure, noThread);
+                threads.forEach(Thread::interrupt);
+                break;
+            }
         }
         joinAll(threads);
         rethrowFirst(thrown);

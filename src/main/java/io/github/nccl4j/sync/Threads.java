@@ -3,11 +3,15 @@ package io.github.nccl4j.sync;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.text.Log;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /** The one way to start a background thread. Whatever ends one, an {@link Error} too, reaches its owner. */
 public final class Threads {
+    /** Stands for any thread but the caller's. It is never started. */
+    public static final Thread ANOTHER = Thread.ofVirtual().unstarted(() -> {});
+
     private static final String PREFIX = "nccl4j-";
     private static final Duration FULL_HEAP_PAUSE = Duration.ofMillis(50);
     private static final int FULL_HEAP_TRIES = 1200;
@@ -22,13 +26,22 @@ public final class Threads {
      * @throws Nccl4jException if the system has no thread to give
      */
     public static Thread start(String name, Runnable body, Consumer<Throwable> onFailure) {
-        Thread thread = Thread.ofPlatform().daemon().name(PREFIX + name).unstarted(() -> {
-            try {
-                body.run();
-            } catch (Throwable e) {
-                report(onFailure, e);
-            }
-        });
+        return start(name, 0, body, onFailure);
+    }
+
+    /** The same with a stack of this size, or of the default for 0. */
+    public static Thread start(String name, long stackBytes, Runnable body, Consumer<Throwable> onFailure) {
+        Thread thread = Thread.ofPlatform()
+                .daemon()
+                .stackSize(stackBytes)
+                .name(PREFIX + name)
+                .unstarted(() -> {
+                    try {
+                        body.run();
+                    } catch (Throwable e) {
+                        report(onFailure, e);
+                    }
+                });
         try {
             thread.start();
         } catch (OutOfMemoryError e) {
@@ -58,6 +71,11 @@ public final class Threads {
                 sleep(FULL_HEAP_PAUSE);
             }
         }
+    }
+
+    /** Runs a body that mostly waits, on a virtual thread. The future gets whatever it throws. */
+    public static CompletableFuture<Void> async(Runnable body) {
+        return CompletableFuture.runAsync(body, Thread::startVirtualThread);
     }
 
     /** Runs the body when the JVM exits. */

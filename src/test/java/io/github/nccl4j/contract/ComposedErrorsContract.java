@@ -151,12 +151,12 @@ public abstract class ComposedErrorsContract {
 
     @Test
     void anotherCountReductionRootOrOperationFailsEveryRank() {
-        assertDisagreement("scan SUM of INT32", (rank, send, recv) -> {
+        assertDisagreement("scan SUM of 1,048,576 INT32", (rank, send, recv) -> {
             Buffer part = send.slice(0, rank == 1 ? 1 << 20 : 1 << 19);
             return new Scan(part, part, ReduceOp.SUM);
         });
         assertDisagreement(
-                "call #1 (allReduce LOGICAL_OR of INT32",
+                "call #1 (allReduce LOGICAL_OR of 1,048,576 INT32)",
                 (rank, send, recv) ->
                         new AllReduce(send, recv, rank == 0 ? BooleanOp.LOGICAL_OR : BooleanOp.BITWISE_OR));
         assertDisagreement(

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.Communicator;
+import io.github.nccl4j.Group;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.contract.Case.Collective;
 import io.github.nccl4j.contract.Case.Prepared;
@@ -14,6 +15,7 @@ import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.WaitException;
+import io.github.nccl4j.model.Barrier;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
@@ -28,6 +30,8 @@ import java.util.function.Consumer;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What would be a hang or a wrong result is an error on every rank. */
 public abstract class FailureContract {
@@ -205,6 +209,60 @@ public abstract class FailureContract {
                 }))
                 .isInstanceOf(ArithmeticException.class)
                 .hasMessage("bad batch");
+    }
+
+    @Test
+    void anInterruptACloseOrAnAbortEndsACallThatWaitsBehindAnotherThreads() {
+        assumeTrue(fixture().isRing(), "the lock is the same on every engine");
+        endCallBehindAnother((comm, thread) -> thread.interrupt(), "interrupted while waiting for another thread's");
+        endCallBehindAnother((comm, thread) -> comm.close(), "was closed while another thread was in a call");
+        endCallBehindAnother((comm, thread) -> comm.abort(), "rank 0 aborted");
+    }
+
+    private void endCallBehindAnother(BiConsumer<Communicator, Thread> end, String message) {
+        try (LocalRanks ranks = fixture().open(2)) {
+            Communicator comm = ranks.get(0);
+            // This one keeps the lock while it waits for rank 1.
+            CompletableFuture<Long> first = CompletableFuture.supplyAsync(
+                    () -> comm.allReduceByCopy(1L, ReduceOp.SUM), Thread.ofPlatform()::start);
+            Eventually.await("the first call", () -> comm.callCount() == 1);
+            CompletableFuture<Result> second = new CompletableFuture<>();
+            Thread thread = Thread.ofPlatform().start(() -> second.complete(comm.attempt(new Barrier())));
+            Eventually.await("the second call to block", () -> thread.getState() == Thread.State.TIMED_WAITING);
+            end.accept(comm, thread);
+            Eventually.await("both calls to end", () -> first.isDone() && second.isDone());
+            assertThat(((Result.Failure) second.join()).error()).hasMessageContaining(message);
+            assertThat(ranks.get(1).asyncError().orElseThrow().reason()).isEqualTo(Reason.ABORTED);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"enqueue", "group", "wait"})
+    void aStreamThatHasThrownAFailureServesTheNextCommunicator(String thrownBy) {
+        assumeTrue(fixture().isRing(), "streams are the same on every engine");
+        try (LocalRanks ranks = fixture().open(2);
+                Buffer value = LongBuffers.of(ranks.get(0), 5);
+                Stream told = ranks.get(0).newStream();
+                Stream untold = ranks.get(0).newStream()) {
+            Communicator comm = ranks.get(0);
+            comm.barrier(untold);
+            comm.barrier(told);
+            ranks.get(1).abort();
+            failure(
+                    switch (thrownBy) {
+                        case "enqueue" -> () -> comm.barrier(told);
+                        case "group" -> new Group().add(comm, new Barrier(), told)::enqueue;
+                        default -> told::synchronize;
+                    },
+                    Reason.ABORTED);
+            try (Communicator next = comm.shrink()) {
+                next.allReduce(value, value, ReduceOp.SUM, told);
+                told.synchronize();
+                LongBuffers.assertHolds("the sum", next, value, 5);
+                next.barrier(untold);
+                failure(untold::synchronize, Reason.ABORTED);
+            }
+        }
     }
 
     private static CommunicationException failure(ThrowingCallable call, Reason reason) {

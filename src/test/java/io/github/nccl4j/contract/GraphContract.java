@@ -2,7 +2,9 @@ package io.github.nccl4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.github.nccl4j.Communicator;
 import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.contract.Case.Prepared;
@@ -11,6 +13,7 @@ import io.github.nccl4j.cuda.Event;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.MemoryTracker;
@@ -19,6 +22,8 @@ import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Eventually;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -148,5 +153,36 @@ public abstract class GraphContract {
             context.run("cuStreamDestroy", () -> CudaH.cuStreamDestroy_v2(raw));
         });
         Eventually.await("the free", () -> MemoryTracker.on(device).liveBytes() <= before);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 3})
+    void aFailedReplayLeavesTheLastCompletedCallWhereItWas(int callsAfterCapture) {
+        assumeTrue(fixture().isRing(), "libnccl does not tell the last completed call");
+        CountDownLatch enqueued = new CountDownLatch(1);
+        fixture().run(2, comm -> {
+            comm.barrier();
+            try (Stream stream = comm.newStream();
+                    Graph graph = stream.capture(() -> comm.barrier(stream))) {
+                for (int i = 0; i < callsAfterCapture; i++) {
+                    comm.barrier();
+                }
+                if (comm.rank() == 1) {
+                    Eventually.await("the replay", () -> enqueued.getCount() == 0);
+                    comm.abort();
+                    return;
+                }
+                graph.launch(stream);
+                if (callsAfterCapture > 0) {
+                    comm.barrier(stream);
+                }
+                enqueued.countDown();
+                assertThatThrownBy(stream::synchronize).isInstanceOf(CommunicationException.class);
+            }
+            try (Communicator rest = comm.shrink(Set.of(1))) {
+                // Call 2 was only captured.
+                assertThat(rest.survival().orElseThrow().lastCompletedCall()).hasValue(callsAfterCapture == 0 ? 1 : 5);
+            }
+        });
     }
 }

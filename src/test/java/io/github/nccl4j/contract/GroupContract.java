@@ -10,14 +10,21 @@ import io.github.nccl4j.contract.Case.Collective;
 import io.github.nccl4j.contract.Case.Prepared;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.model.AllReduce;
+import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Operation;
+import io.github.nccl4j.model.Recv;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.model.Send;
+import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Eventually;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Operations that are submitted together. */
 public abstract class GroupContract {
@@ -122,5 +129,39 @@ public abstract class GroupContract {
     /** Returns ranks that have made no call. */
     protected LocalRanks openUnused(int ranks) {
         return fixture().open(ranks);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {8, 1 << 19})
+    void anOperationThatReadsAnothersOutputIsRefusedAtEverySize(int count) {
+        fixture().run(2, comm -> {
+            try (Buffer all = comm.allocate(DataType.INT32, 3L * count)) {
+                Buffer a = all.slice(0, count);
+                Buffer b = all.slice(count, count);
+                Buffer c = all.slice(2L * count, count);
+                Buffer acrossAAndB = all.slice(1, count);
+                int peer = 1 - comm.rank();
+                List<List<Operation>> dependent = List.of(
+                        List.of(new AllReduce(a, b, ReduceOp.SUM), new AllReduce(b, c, ReduceOp.SUM)),
+                        List.of(new AllReduce(b, c, ReduceOp.SUM), new AllReduce(a, b, ReduceOp.MAX)),
+                        List.of(new AllReduce(a, a, ReduceOp.SUM), new AllReduce(a, a, ReduceOp.SUM)),
+                        List.of(new AllReduce(b, b, ReduceOp.SUM), new AllReduce(acrossAAndB, c, ReduceOp.SUM)),
+                        List.of(new Send(a, peer), new Recv(a, peer)));
+                for (List<Operation> operations : dependent) {
+                    Group group = new Group();
+                    operations.forEach(operation -> group.add(comm, operation));
+                    assertThatThrownBy(group::run)
+                            .isInstanceOf(IllegalArgumentException.class)
+                            .hasMessageContaining("in the group reads memory that its operation");
+                }
+                a.slice(0, 1).copyFrom(new int[] {comm.rank() + 1});
+                new Group()
+                        .add(comm, new AllReduce(a, b, ReduceOp.SUM))
+                        .add(comm, new AllReduce(a, c, ReduceOp.MAX))
+                        .run();
+                assertThat(Elements.read(b.slice(0, 1))).containsExactly(3);
+                assertThat(Elements.read(c.slice(0, 1))).containsExactly(2);
+            }
+        });
     }
 }

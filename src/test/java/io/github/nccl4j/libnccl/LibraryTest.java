@@ -26,6 +26,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
@@ -57,7 +58,7 @@ class LibraryTest {
     @Test
     void anOperationIsRefusedExactlyWhereTheLibraryLacksItsFunction() {
         Map<CallKind, String> odd = Map.of(CallKind.ALL_TO_ALL, "ncclAlltoAll", CallKind.BARRIER, "ncclAllReduce");
-        for (CallKind kind : CallKind.values()) {
+        for (CallKind kind : EnumSet.complementOf(EnumSet.of(CallKind.COMPOSED))) {
             String method = kind.method();
             String function =
                     odd.getOrDefault(kind, "nccl" + Character.toUpperCase(method.charAt(0)) + method.substring(1));

@@ -27,7 +27,7 @@ public record Failure(
     }
 
     /** Returns the failure that it is for a rank to be stopped in {@code what} by this cause. */
-    static Failure from(String what, int rank, Throwable cause) {
+    static Failure from(Object what, int rank, Throwable cause) {
         if (cause instanceof CommunicationException known) {
             return new Failure(known.reason(), known.ranks(), String.valueOf(known.getMessage()), known.getCause());
         }

@@ -264,7 +264,7 @@ public final class Member implements RankHealth, FailureLatch {
      * Fails the job because of whatever stopped {@code what} on this rank, and returns its first failure. On a full heap the
      * job still fails, with a message that was made beforehand.
      */
-    public Failure latch(String what, Throwable cause) {
+    public Failure latch(Object what, Throwable cause) {
         try {
             return latch(Failure.from(what, rank, cause));
         } catch (OutOfMemoryError full) {

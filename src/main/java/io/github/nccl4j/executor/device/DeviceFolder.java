@@ -2,11 +2,11 @@ package io.github.nccl4j.executor.device;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.github.nccl4j.algorithm.ComposedStep;
 import io.github.nccl4j.algorithm.ReductionIdentity;
 import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.engine.ComposedStep;
 import io.github.nccl4j.model.BooleanOp;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.stream.CudaQueue;
@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.stream.LongStream;
 
 /** Launches the kernel of {@code fold.cuh}, whose constants and parameters it mirrors. For one thread at a time. */
-public final class DeviceFolder {
+final class DeviceFolder {
     private static final int THREADS = 128;
     private static final int FIRST_BOOLEAN_OP = 16;
     private static final int PARAMETERS = 7;
@@ -34,7 +34,7 @@ public final class DeviceFolder {
     private final MemorySegment pointers;
 
     /** Loads the kernel, for which it waits up to the limit for the device to be idle. */
-    public DeviceFolder(Context context, Duration limit) {
+    DeviceFolder(Context context, Duration limit) {
         KernelRegistry.Entry entry = KernelRegistry.folding(context.architecture());
         LoadedModules.loadWhenIdle(context, List.of(entry), "the hybrid mode's kernel", limit);
         Arena arena = Arena.ofAuto();
@@ -48,7 +48,7 @@ public final class DeviceFolder {
     }
 
     /** Enqueues the fold on a queue that has {@linkplain CudaQueue#begin begun} a piece of work. */
-    public void launch(ComposedStep.Fold fold, CudaQueue queue) {
+    void launch(ComposedStep.Fold fold, CudaQueue queue) {
         fold.scratch().useOn(queue);
         values.copyFrom(MemorySegment.ofArray(parameters(fold)));
         int blocks = Math.clamp(Math.ceilDiv(fold.strideBytes(), THREADS * AbiH.NCCL4J_PACK_BYTES()), 1, MOST_BLOCKS);

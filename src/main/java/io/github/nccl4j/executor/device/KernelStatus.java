@@ -30,6 +30,7 @@ final class KernelStatus implements Member.Monitor {
         this.timeout = timeout;
     }
 
+    /** Not for a call that is only captured, which does not run. */
     void launched(long call) {
         // Partner: completed().
         launched.setRelease(call);

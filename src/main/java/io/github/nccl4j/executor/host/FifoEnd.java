@@ -6,6 +6,7 @@ import io.github.nccl4j.bindings.abi.Nccl4jSlotInfo;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.spi.Tuner.Choice;
+import io.github.nccl4j.sync.MemoryFaults;
 import io.github.nccl4j.transport.fifo.FifoHeaders;
 import io.github.nccl4j.transport.fifo.FifoLayout;
 import io.github.nccl4j.transport.fifo.FifoMemory;
@@ -64,6 +65,7 @@ final class FifoEnd implements PeerWaiter.Awaited {
 
     /** Hands the current slot to the other end. */
     void advance() {
+        MemoryFaults.throwPending();
         // Partner: the other end's isReady().
         COUNTER.setRelease(ours, 0L, ++step);
         tellPeer.run();

@@ -4,26 +4,36 @@ import io.github.nccl4j.algorithm.Batches;
 import io.github.nccl4j.algorithm.RingWork;
 import io.github.nccl4j.algorithm.Transfers;
 import io.github.nccl4j.algorithm.TunerCache;
-import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.engine.ComposedStep;
+import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.memory.Allocation;
+import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.stream.HostQueue;
+import io.github.nccl4j.stream.WorkQueue;
+import io.github.nccl4j.sync.MemoryFaults;
 import io.github.nccl4j.transport.PeerTable;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** Runs one rank's operations on the calling thread. */
-final class HostExecutor implements Backend.OnHost {
+/** Runs one rank's operations on host memory: on a stream's thread, or on the caller's if that would only wait. */
+final class HostExecutor extends Backend {
     private final PeerTable peerTable;
-    private final Member member;
     private final HostRing ring;
     private final HostExchange exchange;
     private final Transfers transfers;
     private final Fusion fusion;
+    private final HostFolder folder = new HostFolder();
 
     HostExecutor(PeerTable peerTable, Map<Integer, Doorbell> doorbells, PeerWaiter waiter, TunerCache advice) {
+        super(peerTable.mesh().member());
         this.peerTable = peerTable;
-        this.member = peerTable.mesh().member();
         this.ring = new HostRing(peerTable, doorbells, waiter, advice);
         this.exchange = new HostExchange(member, peerTable.pairs(), doorbells, waiter);
         this.transfers = new Transfers(member.rank(), member.size());
@@ -36,51 +46,122 @@ final class HostExecutor implements Backend.OnHost {
     }
 
     @Override
-    public void prepare(Call call) {
+    public @Nullable Context gpu() {
+        return null;
+    }
+
+    @Override
+    public void check(Call call) {
+        RingLimits.check(call, member.rank());
+    }
+
+    @Override
+    protected void prepare(Call call) {
         peerTable.prepare(call);
     }
 
     @Override
-    public List<List<Call>> batches(List<Call> calls) {
-        return Batches.of(calls, Fusion.MOST_CALLS, Fusion.MOST_BYTES);
-    }
-
-    @Override
-    public void run(Call call) {
-        member.checkLatch();
-        if (RingWork.goesRound(call.kind())) {
-            ring.run(call, call.sendSegment(), call.recvSegment(), call.bytes());
-        } else {
-            if (call.kind().isCollective()) {
-                ring.compareCalls(call);
-            }
-            transfers.add(call);
-            runTransfers(call);
+    public boolean runOnCaller(Call call) {
+        if (call.kind() == CallKind.COMPOSED || !callOrder().isIdle()) {
+            return false;
         }
-        if (call.kind().isCollective()) {
-            member.completed(call.number());
-        }
-    }
-
-    @Override
-    public void run(List<Call> batch) {
-        Call first = batch.getFirst();
-        member.checkLatch();
-        if (batch.size() == 1) {
-            run(first);
-        } else if (first.kind().isMessage()) {
-            batch.forEach(transfers::add);
-            runTransfers(first);
-        } else {
-            MemorySegment whole = fusion.pack(batch);
-            ring.run(first, whole, whole, whole.byteSize());
-            fusion.unpack(batch);
-            member.completed(batch.getLast().number());
-        }
-    }
-
-    private void runTransfers(Call first) {
+        prepare(call);
+        call.hold();
         try {
+            run(call.alone(), profiler().queued(call.alone()));
+        } finally {
+            call.release();
+        }
+        return true;
+    }
+
+    @Override
+    protected void submitOne(Call call, WorkQueue queue) {
+        prepare(call);
+        submitBatch(call.copy().alone(), queue);
+    }
+
+    @Override
+    protected void submitTogether(List<Call> calls, WorkQueue queue) {
+        calls.forEach(this::prepare);
+        Batches.of(calls, Fusion.MOST_CALLS, Fusion.MOST_BYTES).forEach(batch -> submitBatch(batch, queue));
+    }
+
+    private void submitBatch(List<Call> batch, WorkQueue queue) {
+        submitTask(queue, batch.getFirst(), held -> {
+            for (Call call : batch) {
+                call.hold();
+                held.onClose(call::release);
+            }
+            int slot = profiler().queued(batch);
+            return () -> run(batch, slot);
+        });
+    }
+
+    @Override
+    protected void submitFold(ComposedStep.Fold fold, WorkQueue queue) {
+        submitTask(queue, "a local fold", held -> {
+            Allocation scratch = fold.scratch().allocation();
+            scratch.retain();
+            held.onClose(scratch::release);
+            return () -> folder.run(fold);
+        });
+    }
+
+    /** Queues the task that {@code make} returns. What that puts in the scope lasts until the task has ended. */
+    private void submitTask(WorkQueue queue, Object what, Function<Scope, Runnable> make) {
+        Scope held = new Scope();
+        try {
+            callOrder().retain();
+            held.onClose(callOrder()::release);
+            Runnable task = make.apply(held);
+            callOrder().submit((HostQueue) queue, () -> {
+                try {
+                    task.run();
+                } catch (RuntimeException | Error e) {
+                    member.latch(what, e);
+                } finally {
+                    held.close();
+                }
+            });
+        } catch (RuntimeException | Error e) {
+            held.close();
+            throw e;
+        }
+    }
+
+    private void run(List<Call> batch, int profilerSlot) {
+        Call first = batch.getFirst();
+        profiler().started(profilerSlot);
+        try {
+            member.checkLatch();
+            if (!RingWork.goesRound(first.kind())) {
+                runTransfers(batch);
+            } else if (batch.size() == 1) {
+                ring.run(first, first.sendSegment(), first.recvSegment(), first.bytes());
+            } else {
+                MemorySegment whole = fusion.pack(batch);
+                ring.run(first, whole, whole, whole.byteSize());
+                fusion.unpack(batch);
+            }
+            MemoryFaults.throwPending();
+            if (first.completes()) {
+                member.completed(batch.getLast().number());
+            }
+        } finally {
+            profiler().ended(profilerSlot);
+        }
+    }
+
+    private void runTransfers(List<Call> batch) {
+        Call first = batch.getFirst();
+        if (first.kind().isCollective()) {
+            ring.compareCalls(first);
+        }
+        try {
+            for (int i = 0; i < batch.size(); i++) {
+                transfers.add(batch.get(i));
+            }
             exchange.run(transfers, first);
         } finally {
             transfers.clear();

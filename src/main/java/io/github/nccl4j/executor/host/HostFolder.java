@@ -2,8 +2,8 @@ package io.github.nccl4j.executor.host;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.github.nccl4j.algorithm.ComposedStep;
 import io.github.nccl4j.algorithm.ReductionIdentity;
+import io.github.nccl4j.engine.ComposedStep;
 import io.github.nccl4j.model.BooleanOp;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
@@ -12,10 +12,10 @@ import java.util.EnumMap;
 import java.util.Map;
 
 /** Folds on host memory, to the bits that {@code fold.cuh} gives. For one thread at a time. */
-public final class HostFolder {
+final class HostFolder {
     private final Map<DataType, Reducer> reducers = new EnumMap<>(DataType.class);
 
-    public void run(ComposedStep.Fold fold) {
+    void run(ComposedStep.Fold fold) {
         MemorySegment memory = fold.scratch().segment();
         long stride = fold.strideBytes();
         for (long at = 0; at < stride; at += Reducer.BLOCK_BYTES) {

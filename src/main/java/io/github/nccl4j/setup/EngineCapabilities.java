@@ -1,6 +1,6 @@
-package io.github.nccl4j.dispatch;
+package io.github.nccl4j.setup;
 
-import io.github.nccl4j.engine.Backend;
+import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.CallKind;
 import io.github.nccl4j.engine.Features;
 import io.github.nccl4j.engine.RankContext;
@@ -33,14 +33,13 @@ public record EngineCapabilities(Engine engine, Mode mode, int architecture, int
 
     private static final int BFLOAT16_ARCHITECTURE = 80;
 
-    static EngineCapabilities of(RankContext rankContext) {
-        Engine engine = rankContext.plan().engine();
+    public static EngineCapabilities of(RankContext rank) {
+        Engine engine = rank.plan().engine();
+        Context gpu = rank.backend().gpu();
         return new EngineCapabilities(
                 engine,
-                rankContext.config().mode().orElse(Mode.NATIVE),
-                rankContext.backend() instanceof Backend.OnDevice gpu
-                        ? gpu.context().architecture()
-                        : HOST,
+                rank.config().mode().orElse(Mode.NATIVE),
+                gpu == null ? HOST : gpu.architecture(),
                 engine == Engine.NCCL ? Nccl.version() : 0);
     }
 

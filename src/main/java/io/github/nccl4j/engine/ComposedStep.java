@@ -1,6 +1,5 @@
-package io.github.nccl4j.algorithm;
+package io.github.nccl4j.engine;
 
-import io.github.nccl4j.engine.PeerRegion;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Reduction;

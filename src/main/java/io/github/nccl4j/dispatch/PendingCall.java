@@ -1,0 +1,113 @@
+package io.github.nccl4j.dispatch;
+
+import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.engine.Features;
+import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.model.Operation;
+import io.github.nccl4j.model.Reduction;
+import io.github.nccl4j.stream.WorkQueue;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One operation in a {@link Submission}: first the user's arguments, then the {@link Call} and the queue made of them. */
+final class PendingCall {
+    final Dispatcher rank;
+    final Call call = new Call();
+
+    // The arguments are a descriptor, or else named one by one, which allocates nothing.
+    private @Nullable Operation operation;
+    private boolean named;
+    private CallKind kind = CallKind.ALL_REDUCE;
+    private @Nullable Buffer send;
+    private @Nullable Buffer recv;
+    private @Nullable Reduction op;
+    private int root;
+    private @Nullable WorkQueue queue;
+
+    PendingCall(Dispatcher rank) {
+        this.rank = rank;
+    }
+
+    PendingCall set(@Nullable Operation descriptor, @Nullable WorkQueue stream) {
+        named = false;
+        operation = descriptor;
+        kind = Validator.kindOf(descriptor);
+        queue = stream;
+        return this;
+    }
+
+    void set(
+            CallKind kind,
+            @Nullable Buffer send,
+            @Nullable Buffer recv,
+            Reduction op,
+            int root,
+            @Nullable WorkQueue stream) {
+        this.named = true;
+        this.kind = kind;
+        this.send = send;
+        this.recv = recv;
+        this.op = op;
+        this.root = root;
+        this.queue = stream;
+    }
+
+    /**
+     * Fills the call, or throws an exception that names the cause and the fix.
+     *
+     * @param needsStream whether it is an error to have named none
+     */
+    void validate(boolean alone, boolean needsStream) {
+        Validator validator = rank.validator;
+        if (named) {
+            validator.check(call, kind, send, recv, op, root);
+        } else if (alone && operation != null && Features.composed(operation) != null) {
+            rank.composed.check(call, operation);
+            validator = validator.named(call.method());
+        } else {
+            validator.check(call, operation);
+        }
+        queue = queue == null && !needsStream ? rank.backend.ownQueue() : validator.checkQueue(kind, queue);
+        rank.backend.check(call);
+    }
+
+    /** Numbers the call, if it is a collective, and notes it in the flight recorder. */
+    void accept() {
+        if (kind.isCollective()) {
+            call.setNumber(rank.member.accept());
+        }
+        rank.member.record(
+                call.method(), call.number(), call.count(), call.type().name(), call.root());
+    }
+
+    /** A refused collective takes its number too, so that this rank's next one never pairs with a peer's. */
+    void refuse(RuntimeException refusal) {
+        if (kind.isCollective()) {
+            rank.refuseCollective(refusal);
+        }
+    }
+
+    boolean namesStream() {
+        return queue != null;
+    }
+
+    WorkQueue queue() {
+        return Objects.requireNonNull(queue);
+    }
+
+    /** Tells the stream that its user is about to hear of the communicator's failure, if there is one. */
+    void failureThrown() {
+        if (queue != null) {
+            queue.failureThrown(rank.backend.callOrder());
+        }
+    }
+
+    /** Lets go of the buffers, so that a leaked one can be noticed. */
+    void clear() {
+        operation = null;
+        send = null;
+        recv = null;
+        call.clear();
+    }
+}
