@@ -18,6 +18,6 @@ public interface ExecutorFactory {
     /** Ends a wait of the executor's, because a proxy has advanced a counter. */
     void wake();
 
-    /** Makes the executor, which takes over the fabric unless this throws. {@code tokens} gives each rank's. */
+    /** Makes the executor, which takes over the table unless this throws. {@code tokens} gives each rank's. */
     Backend start(PeerTable peerTable, IntToLongFunction tokens, Scope scope);
 }

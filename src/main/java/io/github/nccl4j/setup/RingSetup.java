@@ -22,7 +22,6 @@ import io.github.nccl4j.transport.EdgePlan;
 import io.github.nccl4j.transport.PeerTable;
 import io.github.nccl4j.transport.TransportPreferences;
 import io.github.nccl4j.transport.fifo.FifoHeaders;
-import io.github.nccl4j.transport.proxy.Proxy;
 import io.github.nccl4j.transport.rdma.RdmaTransport;
 import io.github.nccl4j.tuning.Tuners;
 import io.github.nccl4j.wire.Encoder;
@@ -33,7 +32,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Makes one rank of a ring, in three exchanges: what each rank wants, what memory it offers, and that it is ready. */
+/** Makes one rank of a ring, in three steps: the ranks tell each other what they want, connect their edges, and wait until all are ready. */
 public final class RingSetup {
     /** Through host memory a few blocks fill the bus, and each further one is polled across it. Not measured. */
     private static final int CHANNELS_THROUGH_HOST = 8;
@@ -41,7 +40,7 @@ public final class RingSetup {
     /** A rank that is ready, and all edges of its ring. */
     public record Made(Backend backend, List<Plan.Edge> edges) {}
 
-    private record Bid(TransportPreferences preferences, int channels, long token, TunerIdentity tuner) {}
+    private record Proposal(TransportPreferences preferences, int channels, long token, TunerIdentity tuner) {}
 
     private final Mesh mesh;
     private final Topology topology;
@@ -72,27 +71,30 @@ public final class RingSetup {
         try (Scope scope = new Scope()) {
             try {
                 Optional<Tuner> tuner = Tuners.of(config);
-                ExecutorFactory station = station(scope);
-                List<Bid> bids = exchangeBids(station, TunerIdentity.of(tuner));
-                TunerIdentity.requireAlike(bids.stream().map(Bid::tuner).toList());
-                PeerTable.Request request = plan(station, bids);
+                ExecutorFactory factory = executorFactory(scope);
+                List<Proposal> proposals = exchangeProposals(factory, TunerIdentity.of(tuner));
+                TunerIdentity.requireAlike(
+                        proposals.stream().map(Proposal::tuner).toList());
+                PeerTable.Request request = plan(factory, proposals);
                 List<Plan.Edge> edges = edges(request);
                 tuner.ifPresent(ours -> advice = TunerCache.of(ours, forTuner(request.geometry(), edges)));
-                PeerTable peerTable = PeerTable.connect(request, station::wake, scope);
+                PeerTable peerTable = new PeerTable(request, factory::wake);
                 undo = peerTable::release;
+                peerTable.connectRing(scope);
                 Backend backend =
-                        station.start(peerTable, rank -> bids.get(rank).token(), scope);
+                        factory.start(peerTable, rank -> proposals.get(rank).token(), scope);
                 undo = backend::release;
-                Proxy proxy = peerTable.ends().proxy();
-                if (proxy != null) {
-                    proxy.awaitConnected();
-                }
+
                 TypedGather.barrier(mesh);
                 return new Made(backend, edges);
             } catch (RuntimeException e) {
                 RuntimeException error = fail.apply(e);
                 undo.run();
                 throw error;
+            } catch (Error e) {
+                mesh.member().latch("set-up", e);
+                undo.run();
+                throw e;
             }
         }
     }
@@ -120,7 +122,7 @@ public final class RingSetup {
                 Math.min(geometry.slotBytes(), FifoHeaders.MOST.sliceBytes()));
     }
 
-    private ExecutorFactory station(Scope scope) {
+    private ExecutorFactory executorFactory(Scope scope) {
         if (device == null) {
             if (config.gpuDirect()) {
                 throw new IllegalArgumentException(
@@ -133,32 +135,32 @@ public final class RingSetup {
                 device, mesh.rank(), topology, options.device(), maxChannels, config.timeout(), () -> advice, scope);
     }
 
-    private List<Bid> exchangeBids(ExecutorFactory station, TunerIdentity tuner) {
+    private List<Proposal> exchangeProposals(ExecutorFactory factory, TunerIdentity tuner) {
         boolean oneHost = topology.sites().stream().allMatch(topology.sites().getFirst()::sharesMemoryWith);
         // A lone rank sends nothing, so whatever transport it names holds.
         List<String> transports = mesh.size() == 1 ? List.of() : config.transports();
-        Encoder bid = new Encoder();
+        Encoder proposal = new Encoder();
         TransportPreferences.of(mesh.rank(), transports, config.network().orElse(""), !oneHost, environment)
-                .write(bid);
-        bid.int32(station.geometry().channels()).int64(station.token());
-        tuner.write(bid);
+                .write(proposal);
+        proposal.int32(factory.geometry().channels()).int64(factory.token());
+        tuner.write(proposal);
         return TypedGather.all(
                 mesh,
-                bid,
-                in -> new Bid(TransportPreferences.read(in), in.int32(), in.int64(), TunerIdentity.read(in)));
+                proposal,
+                in -> new Proposal(TransportPreferences.read(in), in.int32(), in.int64(), TunerIdentity.read(in)));
     }
 
-    private PeerTable.Request plan(ExecutorFactory station, List<Bid> bids) {
+    private PeerTable.Request plan(ExecutorFactory factory, List<Proposal> proposals) {
         Ring ring = options.ring() == null ? new Ring(topology.ringOrder()) : options.ring();
         List<TransportPreferences> preferences =
-                bids.stream().map(Bid::preferences).toList();
+                proposals.stream().map(Proposal::preferences).toList();
         List<EdgePlan> edges = IntStream.range(0, ring.size())
                 .mapToObj(rank -> EdgePlan.choose(topology, preferences, rank, ring.next(rank)))
                 .toList();
-        int channels = bids.stream().mapToInt(Bid::channels).min().orElseThrow();
+        int channels = proposals.stream().mapToInt(Proposal::channels).min().orElseThrow();
         Geometry geometry = edges.stream().allMatch(EdgePlan::isOnDevice)
-                ? station.geometry().withChannels(channels)
-                : station.geometry()
+                ? factory.geometry().withChannels(channels)
+                : factory.geometry()
                         .withChannels(Math.min(channels, CHANNELS_THROUGH_HOST))
                         .withLowLatencyBytes(0);
         if (device == null && edges.stream().anyMatch(EdgePlan::isNetwork)) {

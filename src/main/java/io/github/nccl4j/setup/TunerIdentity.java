@@ -23,11 +23,11 @@ record TunerIdentity(boolean present, String name, String fingerprint) {
         return new TunerIdentity(in.flag(), in.text(), in.text());
     }
 
-    /** Throws the same on every rank unless all bids, which are by rank, agree. */
-    static void requireAlike(List<TunerIdentity> bids) {
-        TunerIdentity first = bids.getFirst();
-        for (int rank = 1; rank < bids.size(); rank++) {
-            TunerIdentity other = bids.get(rank);
+    /** Throws the same on every rank unless all agree. */
+    static void requireAlike(List<TunerIdentity> byRank) {
+        TunerIdentity first = byRank.getFirst();
+        for (int rank = 1; rank < byRank.size(); rank++) {
+            TunerIdentity other = byRank.get(rank);
             if (other.present != first.present || !other.fingerprint.equals(first.fingerprint)) {
                 throw new IllegalArgumentException("ranks are tuned differently: rank 0 has " + first + " but rank "
                         + rank + " has " + other + "; give every rank the same tuning table or tuner");

@@ -78,6 +78,21 @@ public final class Threads {
         return CompletableFuture.runAsync(body, Thread::startVirtualThread);
     }
 
+    /** Waits for a thread that has been told to end, and returns whether it has. An earlier interrupt stays set, and is ignored. */
+    public static boolean join(Thread thread, Duration limit) {
+        boolean interrupted = Thread.interrupted();
+        try {
+            return thread.join(limit);
+        } catch (InterruptedException e) {
+            interrupted = true;
+            return false;
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
     /** Runs the body when the JVM exits. */
     public static void atExit(String name, Runnable body) {
         Runtime.getRuntime().addShutdownHook(new Thread(body, PREFIX + name));

@@ -3,13 +3,14 @@ package io.github.nccl4j.transport;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.sync.Shared;
+import io.github.nccl4j.wire.Sockets;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 
 /**
  * Keeps device memory that a peer's kernels write to until that peer lets go of it or dies. Each end shuts its side of
- * a socket when it has closed the other's memory, and frees its own when it sees the other side shut.
+ * a non-blocking socket when it has closed the other's memory, and frees its own when it sees the other side shut.
  */
 final class PeerMemoryLease extends Shared {
     private final Context context;
@@ -26,7 +27,7 @@ final class PeerMemoryLease extends Shared {
     @Override
     protected void dispose() {
         try {
-            socket.configureBlocking(false);
+
             socket.shutdownOutput();
         } catch (IOException peerIsGone) {
             free();
@@ -37,14 +38,16 @@ final class PeerMemoryLease extends Shared {
 
     private boolean peerHasLetGo() {
         try {
-            return socket.read(ByteBuffer.allocate(1)) < 0;
+            ByteBuffer goodbye = ByteBuffer.allocate(PairHandshake.MESSAGE_BYTES + 1);
+            // The sender's goodbye may still be unread.
+            return socket.read(goodbye) < 0 || socket.read(goodbye) < 0;
         } catch (IOException peerIsGone) {
             return true;
         }
     }
 
     private void free() {
-        EdgeAllocator.close(socket);
+        Sockets.close(socket);
         exported.release();
     }
 }

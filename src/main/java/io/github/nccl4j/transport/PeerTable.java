@@ -3,24 +3,46 @@ package io.github.nccl4j.transport;
 import io.github.nccl4j.algorithm.Geometry;
 import io.github.nccl4j.algorithm.Ring;
 import io.github.nccl4j.algorithm.RingWork;
+import io.github.nccl4j.algorithm.Transfers;
+import io.github.nccl4j.control.failure.Failure;
+import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.control.mesh.Mesh;
-import io.github.nccl4j.control.mesh.TypedGather;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.topology.Topology;
-import io.github.nccl4j.transport.EdgePair.Offers;
-import io.github.nccl4j.transport.fifo.FifoLayout;
+import io.github.nccl4j.transport.proxy.Proxy;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All of one rank's connections: its two ends of the ring, its edges to single peers, and the mesh. A lone rank's two ends
- * are those of an edge to itself, which no step uses.
+ * All of one rank's connections: its two ends of the ring, and its edges to and from single peers. Two threads serve
+ * them however many there are: the {@link PeerConnector}'s and, if an edge crosses a network, the {@link Proxy}'s. A lone
+ * rank's two ends of the ring are those of an edge to itself, which no step uses.
  */
-public record PeerTable(Mesh mesh, Ring ring, EdgePair ends, MessageEdges pairs) {
+public final class PeerTable {
+    static final String MUST_STAY = "A rank must stay until it has made its half of every message";
+
+    /** The connector's own deadline comes first, and knows whom to blame. */
+    private static final Duration PREPARE_GRACE = Duration.ofSeconds(10);
+
+    private static final Backoff PREPARE_BACKOFF = new Backoff(0, 0, 10_000_000);
+
     /** What a rank needs in order to make its ends. {@code preferences} are by rank, and {@code environment} is for its network transports. */
     public record Request(
             Mesh mesh,
@@ -32,6 +54,7 @@ public record PeerTable(Mesh mesh, Ring ring, EdgePair ends, MessageEdges pairs)
             Map<String, String> environment,
             boolean gpuDirect,
             Duration timeout) {
+
         public EdgePlan edge(int from, int to) {
             return EdgePlan.choose(topology, preferences, from, to);
         }
@@ -43,60 +66,169 @@ public record PeerTable(Mesh mesh, Ring ring, EdgePair ends, MessageEdges pairs)
         }
     }
 
-    private record Greeting(Offers offers, long pairsToken) {}
+    private final Request request;
+    private final Member member;
+    private final Proxy proxy;
+    private final PeerConnector connector;
 
-    /** Collective. The scope must last until every rank has returned from this. */
-    public static PeerTable connect(Request request, Runnable wakeExecutor, Scope scope) {
-        Mesh mesh = request.mesh();
-        Ring ring = request.ring();
-        int rank = mesh.rank();
-        mesh.member()
-                .describeEdgesWith(other ->
-                        request.edge(ring.previous(other), other) + " and " + request.edge(other, ring.next(other)));
-        MessageEdges pairs = new MessageEdges(request, wakeExecutor);
-        long token = InProcessObjects.offer(pairs, scope);
-        EdgePair ends = EdgePair.connect(
-                request,
-                new EdgePair.Wanted(
-                        request.edge(rank, ring.next(rank)),
-                        request.edge(ring.previous(rank), rank),
-                        new FifoLayout(request.geometry()),
-                        "ring"),
-                ours -> {
-                    List<Greeting> all = TypedGather.all(
-                            mesh, ours.write().int64(token), in -> new Greeting(Offers.read(in), in.int64()));
-                    pairs.listen(peer -> all.get(peer).pairsToken());
-                    return peer -> all.get(peer).offers();
-                },
-                wakeExecutor,
-                scope);
-        return new PeerTable(mesh, ring, ends, pairs);
+    /** By peer, once it is made. Written under this object's monitor, which also guards the fields that change. */
+    private final AtomicReferenceArray<@Nullable PeerConnection> byPeer;
+
+    private final Set<Integer> closedPeers = ConcurrentHashMap.newKeySet();
+    private @Nullable PeerConnection ringConnection;
+    private IntConsumer onPeerClosed = _ -> {};
+    private long lastCheckNanos = System.nanoTime();
+    private boolean released;
+
+    /** {@code wakeExecutor} runs after the proxy has advanced a counter, and must not block. */
+    public PeerTable(Request request, Runnable wakeExecutor) {
+        this.request = request;
+        this.member = request.mesh().member();
+        this.proxy = new Proxy(member, request.timeout(), wakeExecutor);
+        this.connector = new PeerConnector(this, request, proxy);
+        this.byPeer = new AtomicReferenceArray<>(member.size());
     }
 
-    /** Returns when the edges that the call needs exist, or fails the job and throws. */
-    public void prepare(Call call) {
-        if (!RingWork.goesRound(call.kind())) {
-            pairs.connect(call);
+    /** Collective. The scope must last until every rank has returned. If this throws, fail the job and {@link #release}. */
+    public void connectRing(Scope scope) {
+        member.describeEdgesWith(other ->
+                request.edge(ring().previous(other), other) + " and " + request.edge(other, ring().next(other)));
+        connector.start(scope);
+        PeerConnection connection = connector.beginRing();
+        ringConnection = connection;
+        try {
+            await(() -> connection.advance(proxy), "the edges of the ring");
+            proxy.awaitConnected();
+        } catch (CommunicationException | WaitException e) {
+            throw member.latch("connecting the ring", e).toException();
         }
     }
 
+    /** Returns when the edges that the call needs exist. It throws at the job's failure, and on an interrupt. */
+    public void prepare(Call call) {
+        if (RingWork.goesRound(call.kind())) {
+            return;
+        }
+        int first = call.kind().isMessage() ? call.root() : 0;
+        int last = call.kind().isMessage() ? call.root() : member.size() - 1;
+        boolean missing = false;
+        for (int peer = first; peer <= last; peer++) {
+            if (lacks(call, peer)) {
+                connector.want(peer);
+                missing = true;
+            }
+        }
+        for (int next = first; missing && next <= last; next++) {
+            int peer = next;
+            await(() -> !lacks(call, peer), "the edges to rank " + peer);
+        }
+    }
+
+    private boolean lacks(Call call, int peer) {
+        return Transfers.connects(call, member.rank(), peer) && byPeer.get(peer) == null;
+    }
+
+    private void await(BooleanSupplier done, String what) {
+        Duration limit = Deadline.after(request.timeout()).limit().plus(PREPARE_GRACE);
+        Waits.until(done, what, limit, PREPARE_BACKOFF, member);
+    }
+
+    /** Takes over a connection that is made, and returns true, unless the table has been released. */
+    synchronized boolean add(int peer, PeerConnection connection) {
+        if (!released) {
+            byPeer.set(peer, connection);
+        }
+        return !released;
+    }
+
+    /** Looks for peers that have closed, unless it did within the period. */
+    synchronized void findClosedPeers(Duration period) {
+        if (released || System.nanoTime() - lastCheckNanos < period.toNanos()) {
+            return;
+        }
+        lastCheckNanos = System.nanoTime();
+        for (int peer = 0; peer < byPeer.length(); peer++) {
+            PeerConnection connection = byPeer.get(peer);
+            if (connection != null && !hasClosed(peer) && connection.senderHasClosed()) {
+                closedPeers.add(peer);
+                onPeerClosed.accept(peer);
+            }
+        }
+    }
+
+    /** Returns whether the peer has closed. If so, a later look at its message FIFOs shows all that it will ever do. */
+    public boolean hasClosed(int peer) {
+        return !closedPeers.isEmpty() && closedPeers.contains(peer);
+    }
+
+    /** Tells the listener of each peer for which {@link #hasClosed} comes true, until the table is released. */
+    public synchronized void onPeerClosed(IntConsumer listener) {
+        onPeerClosed = listener;
+    }
+
+    /** Explains an operation that waits for a peer which has closed. */
+    public Failure abandonedBy(int peer, String operation) {
+        return Failure.of(
+                Reason.ABORTED,
+                peer,
+                "rank " + peer + " has closed its communicator, but rank " + member.rank() + " waits for it in "
+                        + operation + ". " + MUST_STAY);
+    }
+
+    /** Returns this rank's ends of the ring. */
+    public EdgePair ends() {
+        return Objects.requireNonNull(ringConnection).pair();
+    }
+
+    /** Returns the edges to and from a peer that a call has been {@linkplain #prepare prepared} for. */
+    public EdgePair with(int peer) {
+        return Objects.requireNonNull(byPeer.get(peer)).pair();
+    }
+
+    public Mesh mesh() {
+        return request.mesh();
+    }
+
+    public Ring ring() {
+        return request.ring();
+    }
+
     public Geometry geometry() {
-        return ends.layout().geometry();
+        return request.geometry();
+    }
+
+    /** Returns the ranks in this process, this one included. */
+    public Set<Integer> ranksInProcess() {
+        return connector.ranksInProcess();
     }
 
     /** Returns whether a rank is in another process, and so could outlive this one. */
     public boolean spansProcesses() {
-        return pairs.ranksInProcess().size() < mesh.size();
+        return ranksInProcess().size() < member.size();
     }
 
     /** Delivers what the executor has sent, leaves the job and lets the memory go. The executor's work has ended. */
     public void release() {
-        if (mesh.member().failedLongerThan(0)) {
-            // First, so that the failure has been passed on before a neighbour sees its edge end.
-            mesh.close();
+        List<PeerConnection> all;
+        synchronized (this) {
+            released = true;
+            all = IntStream.range(0, byPeer.length())
+                    .mapToObj(byPeer::get)
+                    .filter(Objects::nonNull)
+                    .toList();
         }
-        pairs.release();
-        ends.release();
-        mesh.close();
+        if (member.hasFailed()) {
+            // First, so that the failure has been passed on before a neighbour sees its edge end.
+            mesh().close();
+        } else {
+            all.forEach(PeerConnection::sayGoodbye);
+        }
+        connector.close();
+        proxy.close();
+        all.forEach(PeerConnection::release);
+        if (ringConnection != null) {
+            ringConnection.release();
+        }
+        mesh().close();
     }
 }

@@ -23,7 +23,7 @@ public record TransportPreferences(String transport, String network, Map<String,
     /**
      * Looks into the transports that the rank might need.
      *
-     * @param transports one name, or several that are dealt to the ranks in turn
+     * @param transports one name, or several of which rank 0 takes the first, rank 1 the second, and so on
      * @param needsNetwork whether any edge could need one. Looking into RDMA loads a library and opens devices.
      */
     public static TransportPreferences of(

@@ -102,8 +102,8 @@ public abstract class NetTransportContract {
     void anExecutorThatAssistsAndThenStopsLosesNothing() throws IOException {
         Pair pair = network.pair(transport(), SMALL);
         await("the steps", () -> {
-            pair.sender().proxy().assist();
-            pair.receiver().proxy().assist();
+            pair.sender().edges().assist();
+            pair.receiver().edges().assist();
             return TestNetwork.pump(pair.out().fifos(), pair.in().fifos(), 0, 50);
         });
         pair.stream(0, 70);

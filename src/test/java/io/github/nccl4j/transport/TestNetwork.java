@@ -11,6 +11,7 @@ import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.transport.proxy.NetEdge;
+import io.github.nccl4j.transport.proxy.ProxiedEdges;
 import io.github.nccl4j.transport.proxy.Proxy;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -42,7 +43,7 @@ public final class TestNetwork implements AutoCloseable {
 
     public record Edge(End out, End in) {}
 
-    public record Rank(Member member, Proxy proxy, AtomicLong wakes) {
+    public record Rank(Member member, Proxy proxy, ProxiedEdges edges, AtomicLong wakes) {
         public CommunicationException failure() {
             return catchThrowableOfType(CommunicationException.class, member::checkLatch);
         }
@@ -113,8 +114,9 @@ public final class TestNetwork implements AutoCloseable {
         Member member = Job.alone(rank, 16);
         AtomicLong wakes = new AtomicLong();
         List<NetEdge> edges = List.of(own).stream().map(End::edge).toList();
+        Proxy proxy = new Proxy(member, timeout, wakes::incrementAndGet);
         try {
-            ranks.add(new Rank(member, Proxy.start(member, edges, timeout, wakes::incrementAndGet), wakes));
+            ranks.add(new Rank(member, proxy, proxy.add(edges), wakes));
         } catch (CommunicationException e) {
             member.detach();
             throw e;

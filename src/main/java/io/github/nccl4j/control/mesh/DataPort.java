@@ -12,20 +12,20 @@ import io.github.nccl4j.wire.Sockets;
 import java.net.InetSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.function.BooleanSupplier;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.IntConsumer;
 import java.util.function.IntFunction;
 import java.util.function.IntPredicate;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Makes one rank's data connections, and holds those that have come before it asked for them. */
-final class DataPort implements Listener.Gate {
+/**
+ * Makes one rank's data connections, and holds those that have come before it asked for them. No method waits for a peer.
+ * A purpose is up to 100 characters that tell a pair's connections apart, and may be used again.
+ */
+public final class DataPort implements Listener.Gate {
     private static final String PREFIX = "data:";
     private static final int MAX_PURPOSE_CHARS = 100;
 
@@ -35,25 +35,30 @@ final class DataPort implements Listener.Gate {
     private record Caller(int peer, String purpose) {}
 
     private final EventLoop loop;
-    private final RankIdentity badge;
+    private final RankIdentity identity;
     private final Member member;
-    private final Supplier<Duration> timeout;
+    private final IntFunction<InetSocketAddress> addresses;
     private final IntPredicate gone;
-    private final Map<Caller, ArrayDeque<SocketChannel>> unclaimed = new HashMap<>();
+    private final Map<Caller, Queue<SocketChannel>> unclaimed = new HashMap<>();
     private final Map<String, IntConsumer> listeners = new HashMap<>();
     private boolean closed;
 
-    DataPort(EventLoop loop, RankIdentity badge, Member member, Supplier<Duration> timeout, IntPredicate gone) {
+    DataPort(
+            EventLoop loop,
+            RankIdentity identity,
+            Member member,
+            IntFunction<InetSocketAddress> addresses,
+            IntPredicate gone) {
         this.loop = loop;
-        this.badge = badge;
+        this.identity = identity;
         this.member = member;
-        this.timeout = timeout;
+        this.addresses = addresses;
         this.gone = gone;
     }
 
     @Override
     public @Nullable Secret secretFor(Hello hello) {
-        return !closed && hello.purpose().startsWith(PREFIX) && hello.from() < badge.size() ? badge.secret() : null;
+        return hello.purpose().startsWith(PREFIX) && hello.from() < identity.size() ? identity.secret() : null;
     }
 
     @Override
@@ -61,91 +66,104 @@ final class DataPort implements Listener.Gate {
         if (closed) {
             link.close();
         } else {
-            unclaimed
-                    .computeIfAbsent(new Caller(hello.from(), hello.purpose()), unused -> new ArrayDeque<>())
-                    .add(link.detach());
+            unclaimed(hello.from(), hello.purpose()).add(link.detach());
             listeners.getOrDefault(hello.purpose(), _ -> {}).accept(hello.from());
         }
     }
 
-    void onConnect(String purpose, IntConsumer listener) {
+    /** Tells the listener of each rank that connects with this purpose from now on. It runs on the mesh's own thread. */
+    public void onConnect(String purpose, IntConsumer listener) {
         loop.run(() -> listeners.put(PREFIX + purpose, listener));
     }
 
-    SocketChannel connect(int peer, String purpose, IntFunction<InetSocketAddress> addresses) {
+    /** Starts to open a connection, which the peer gets from {@link #accept}. It is made whether or not the peer calls that. */
+    public PendingSocket connect(int peer, String purpose) {
         check(peer, purpose);
-        ArrayDeque<SocketChannel> made = new ArrayDeque<>();
-        Dialer.Observer observer = new Dialer.Observer() {
-            @Override
-            public void connected(FrameChannel link) {
-                made.add(link.detach());
-            }
-
-            @Override
-            public boolean retries(Dialer.Setback setback, String detail) {
-                return true;
-            }
-        };
-        Dialer dial = loop.get(() -> Dialer.start(
-                loop, addresses.apply(peer), badge.hello(PREFIX + purpose, peer), badge.secret(), observer));
-        try {
-            await(peer, "the connection \"" + purpose + "\" to rank " + peer, () -> !made.isEmpty());
-            return loop.get(made::remove);
-        } finally {
-            loop.run(() -> {
-                dial.cancel();
-                made.forEach(Sockets::close);
-            });
-        }
+        PendingSocket pending = new PendingSocket(peer, new ConcurrentLinkedQueue<>());
+        Hello hello = identity.hello(PREFIX + purpose, peer);
+        loop.run(() -> pending.dialer = Dialer.start(loop, addresses.apply(peer), hello, identity.secret(), pending));
+        return pending;
     }
 
-    SocketChannel accept(int peer, String purpose) {
+    /** Returns the other end of the peer's {@link #connect} with this purpose, which may have come already. */
+    public PendingSocket accept(int peer, String purpose) {
         check(peer, purpose);
-        Caller caller = new Caller(peer, PREFIX + purpose);
-        List<SocketChannel> taken = new ArrayList<>();
-        await(
-                peer,
-                "the connection \"" + purpose + "\" from rank " + peer,
-                () -> !taken.isEmpty() || claim(caller, taken));
-        return taken.getFirst();
+        return new PendingSocket(peer, loop.get(() -> unclaimed(peer, PREFIX + purpose)));
     }
 
-    private boolean claim(Caller caller, List<SocketChannel> taken) {
-        ArrayDeque<SocketChannel> waiting = unclaimed.get(caller);
-        if (waiting == null) {
-            return false;
-        }
-        taken.add(waiting.remove());
-        if (waiting.isEmpty()) {
-            unclaimed.remove(caller);
-        }
-        return true;
+    private Queue<SocketChannel> unclaimed(int peer, String purpose) {
+        return unclaimed.computeIfAbsent(new Caller(peer, purpose), _ -> new ConcurrentLinkedQueue<>());
     }
 
     private void check(int peer, String purpose) {
-        if (peer < 0 || peer >= badge.size() || purpose.length() > MAX_PURPOSE_CHARS) {
-            throw new IllegalArgumentException("a data connection needs a peer from 0 to " + (badge.size() - 1)
+        if (peer < 0 || peer >= identity.size() || purpose.length() > MAX_PURPOSE_CHARS) {
+            throw new IllegalArgumentException("a data connection needs a peer from 0 to " + (identity.size() - 1)
                     + " and a purpose of at most " + MAX_PURPOSE_CHARS + " characters, but got " + peer + " and \""
                     + purpose + "\"");
         }
         member.checkLatch();
     }
 
-    private void await(int peer, String what, BooleanSupplier ready) {
-        MeshWait wait = new MeshWait(loop, member, what, Deadline.after(timeout.get()));
-        Deadline quiet = Deadline.after(PROBE_DELAY);
-        if (!wait.until(() -> ready.getAsBoolean() || closed || (quiet.hasPassed() && gone.test(peer)))) {
-            throw wait.expired(survey -> List.of(peer));
-        }
-        if (!loop.get(ready::getAsBoolean)) {
-            throw wait.abandonedBy(loop.get(() -> closed) ? badge.rank() : peer);
-        }
+    /** Closes the connections that nobody has taken, and all that come later. */
+    public void close() {
+        loop.run(() -> {
+            closed = true;
+            unclaimed.values().forEach(DataPort::closeAll);
+        });
     }
 
-    /** Closes the connections that nobody asked for. Needs the loop's lock. */
-    void close() {
-        closed = true;
-        unclaimed.values().forEach(channels -> channels.forEach(Sockets::close));
-        unclaimed.clear();
+    private static void closeAll(Queue<SocketChannel> sockets) {
+        sockets.forEach(Sockets::close);
+        sockets.clear();
+    }
+
+    /** A connection that is on its way. Its taker sets the deadline. */
+    public final class PendingSocket implements Dialer.Observer {
+        private final int peer;
+        private final Queue<SocketChannel> arrived;
+        private final Deadline probeTime = Deadline.after(PROBE_DELAY);
+        private @Nullable Dialer dialer;
+
+        private PendingSocket(int peer, Queue<SocketChannel> arrived) {
+            this.peer = peer;
+            this.arrived = arrived;
+        }
+
+        /**
+         * Returns the connection if it has come: in blocking mode, with {@code TCP_NODELAY}, and the caller's to close.
+         *
+         * @throws CommunicationException if the job has failed, or the peer has closed or died, which fails it
+         */
+        public @Nullable SocketChannel poll() {
+            boolean hopeless = probeTime.hasPassed() && loop.get(() -> gone.test(peer));
+            SocketChannel socket = arrived.poll();
+            if (socket == null) {
+                member.checkLatch();
+                if (hopeless) {
+                    throw new MeshWait(loop, member, "a data connection", probeTime).abandonedBy(peer);
+                }
+            }
+            return socket;
+        }
+
+        /** Gives up on a connection that this rank has begun to open. */
+        public void cancel() {
+            loop.run(() -> {
+                if (dialer != null) {
+                    dialer.cancel();
+                    closeAll(arrived);
+                }
+            });
+        }
+
+        @Override
+        public void connected(FrameChannel link) {
+            arrived.add(link.detach());
+        }
+
+        @Override
+        public boolean retries(Dialer.Setback setback, String detail) {
+            return true;
+        }
     }
 }

@@ -8,8 +8,6 @@ import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.text.Text;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -87,23 +85,12 @@ final class LocalMesh implements Mesh {
                 .findFirst();
     }
 
-    private DataPort port() {
+    @Override
+    public DataPort dataPort() {
         return room.get(() -> {
             lifetime.requireOpen();
             return room.port(rank());
         });
-    }
-
-    @Override
-    public SocketChannel connect(int peer, String purpose) {
-        DataPort port = port();
-        InetSocketAddress address = room.get(room::node).address();
-        return port.connect(peer, purpose, rank -> address);
-    }
-
-    @Override
-    public SocketChannel accept(int peer, String purpose) {
-        return port().accept(peer, purpose);
     }
 
     @Override

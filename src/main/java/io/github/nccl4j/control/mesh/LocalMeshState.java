@@ -119,7 +119,7 @@ final class LocalMeshState extends StateLock {
             opened.loop().run(() -> {
                 for (Member member : members) {
                     RankIdentity badge = new RankIdentity(job, secret, member.rank(), members.size());
-                    ports.add(new DataPort(opened.loop(), badge, member, () -> timeout, gone::contains));
+                    ports.add(new DataPort(opened.loop(), badge, member, _ -> opened.address(), gone::contains));
                     opened.seat(job, member.rank(), ports.getLast());
                 }
                 gone.forEach(rank -> ports.get(rank).close());

@@ -5,12 +5,10 @@ import io.github.nccl4j.control.bootstrap.RendezvousClient;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.error.CommunicationException;
 import java.net.InetAddress;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +48,7 @@ public interface Mesh extends AutoCloseable {
         return RendezvousClient.join(rendezvous, rank, size, timeout, null);
     }
 
-    /** Returns all ranks of a mesh in this process. They open no socket, except to {@link #connect} or {@link #grow}. */
+    /** Returns all ranks of a mesh in this process. They open no socket, except for {@link #dataPort} or {@link #grow}. */
     static List<Mesh> inProcess(int size, Duration timeout) {
         return LocalMesh.create(size, timeout);
     }
@@ -75,23 +73,8 @@ public interface Mesh extends AutoCloseable {
     /** Returns what each rank gave, by rank. Lengths may differ. No rank returns before all have called. */
     List<byte[]> allGather(byte[] mine);
 
-    /**
-     * Opens a data connection, which the peer gets from {@link #accept} with the same purpose. It does not wait for that
-     * call, so all ranks of a ring may connect first and accept afterwards.
-     *
-     * @param purpose up to 100 characters that tell this pair's connections apart; it may be used again
-     * @return a channel in blocking mode with {@code TCP_NODELAY}, which the caller must close
-     */
-    SocketChannel connect(int peer, String purpose);
-
-    /** Waits for the peer's {@link #connect} with this purpose, which may have come already, and returns its other end. */
-    SocketChannel accept(int peer, String purpose);
-
-    /**
-     * Tells the listener of each rank in another process that connects with this purpose from now on. It runs on the
-     * mesh's own thread, so it must leave the {@link #accept} to another.
-     */
-    default void onConnect(String purpose, IntConsumer listener) {}
+    /** Returns what makes this rank's data connections. */
+    DataPort dataPort();
 
     /**
      * Makes one mesh of each colour, ordered by key and then by present rank. The new meshes and this one fail and close

@@ -21,13 +21,11 @@ import io.github.nccl4j.wire.Secret;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
-import java.util.function.IntConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -61,7 +59,7 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
         this.lifetime = new MeshLifetime(member);
         this.gather = new BruckAllGather(loop, badge, links);
         this.council = new ShrinkConsensus(loop, badge, links, gossip::latch);
-        this.port = new DataPort(loop, badge, member, () -> this.timeout, links::probe);
+        this.port = new DataPort(loop, badge, member, links::address, links::probe);
     }
 
     private static Stream<Job> jobsOn(MeshEndpoint node) {
@@ -157,20 +155,8 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
     }
 
     @Override
-    public SocketChannel connect(int peer, String purpose) {
-        lifetime.requireOpen();
-        return port.connect(peer, purpose, links::address);
-    }
-
-    @Override
-    public SocketChannel accept(int peer, String purpose) {
-        lifetime.requireOpen();
-        return port.accept(peer, purpose);
-    }
-
-    @Override
-    public void onConnect(String purpose, IntConsumer listener) {
-        port.onConnect(purpose, listener);
+    public DataPort dataPort() {
+        return port;
     }
 
     @Override

@@ -9,20 +9,20 @@ import io.github.nccl4j.transport.fifo.FifoLayout;
 import io.github.nccl4j.transport.proxy.NetEdge;
 import java.lang.foreign.MemorySegment;
 
-/** Describes a duplex to kernels: a {@code Nccl4jConnection} for each channel out, then one for each channel in. */
+/** Describes a pair of edges to kernels: a {@code Nccl4jConnection} for each channel out, then one for each channel in. */
 final class DeviceConnections {
     private DeviceConnections() {}
 
-    static long bytes(EdgePair duplex) {
-        return 2L * duplex.layout().geometry().channels() * Nccl4jConnection.sizeof();
+    static long bytes(EdgePair pair) {
+        return 2L * pair.layout().geometry().channels() * Nccl4jConnection.sizeof();
     }
 
-    static void describe(MemorySegment image, EdgePair duplex, boolean systemScope) {
-        FifoLayout layout = duplex.layout();
+    static void describe(MemorySegment image, EdgePair pair, boolean systemScope) {
+        FifoLayout layout = pair.layout();
         long channels = layout.geometry().channels();
         for (int channel = 0; channel < channels; channel++) {
-            describe(Nccl4jConnection.asSlice(image, channel), duplex.out(), layout, channel, systemScope);
-            describe(Nccl4jConnection.asSlice(image, channels + channel), duplex.in(), layout, channel, systemScope);
+            describe(Nccl4jConnection.asSlice(image, channel), pair.out(), layout, channel, systemScope);
+            describe(Nccl4jConnection.asSlice(image, channels + channel), pair.in(), layout, channel, systemScope);
         }
     }
 

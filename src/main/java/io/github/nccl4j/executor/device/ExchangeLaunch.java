@@ -96,12 +96,12 @@ final class ExchangeLaunch {
         int blocks = Math.clamp(channelsDealt, 1, peerTable.geometry().channels());
         launcher.launch(function, blocks, options.threads(), bytes(inline ? total : 0), first.stamps(), queue);
         for (int i = 0; i < routes.size(); i++) {
-            peerTable.pairs().with(routes.get(i).peer()).wakeProxy();
+            peerTable.with(routes.get(i).peer()).wakeProxy();
         }
     }
 
     private void list(Route route, CudaQueue queue) {
-        int most = peerTable.pairs().with(route.peer()).layout().geometry().channels();
+        int most = peerTable.with(route.peer()).layout().geometry().channels();
         long ends = connectionsTo(route.peer()) + (route.sends() ? 0 : most * Nccl4jConnection.sizeof());
         int channels = 1;
         for (int i = 0; i < route.calls().size(); i++) {
@@ -178,10 +178,10 @@ final class ExchangeLaunch {
 
     private long connectionsTo(int peer) {
         if (connections[peer] == 0) {
-            EdgePair duplex = peerTable.pairs().with(peer);
+            EdgePair pair = peerTable.with(peer);
             try (Arena arena = Arena.ofConfined()) {
-                MemorySegment image = arena.allocate(DeviceConnections.bytes(duplex), Long.BYTES);
-                DeviceConnections.describe(image, duplex, options.systemScope());
+                MemorySegment image = arena.allocate(DeviceConnections.bytes(pair), Long.BYTES);
+                DeviceConnections.describe(image, pair, options.systemScope());
                 long address = allocate(image.byteSize());
                 Copier.of(context).upload(address, image);
                 connections[peer] = address;

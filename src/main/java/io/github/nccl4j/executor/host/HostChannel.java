@@ -2,7 +2,7 @@ package io.github.nccl4j.executor.host;
 
 import io.github.nccl4j.transport.EdgeEnd;
 import io.github.nccl4j.transport.EdgePair;
-import io.github.nccl4j.transport.proxy.Proxy;
+import io.github.nccl4j.transport.proxy.ProxiedEdges;
 import java.util.Map;
 import java.util.Objects;
 
@@ -10,12 +10,12 @@ import java.util.Objects;
 record HostChannel(FifoEnd send, FifoEnd recv) {
     /** Tells the proxy of free slots only now and then, since it polls its sockets each time. */
     private static final class Batched implements Runnable {
-        private final Proxy proxy;
+        private final ProxiedEdges proxied;
         private final int period;
         private int steps;
 
-        Batched(Proxy proxy, int period) {
-            this.proxy = proxy;
+        Batched(ProxiedEdges proxied, int period) {
+            this.proxied = proxied;
             this.period = period;
         }
 
@@ -23,29 +23,28 @@ record HostChannel(FifoEnd send, FifoEnd recv) {
         public void run() {
             if (++steps == period) {
                 steps = 0;
-                proxy.assist();
+                proxied.assist();
             }
         }
     }
 
     /** {@code doorbells} has those of this process's ranks. */
-    static HostChannel of(EdgePair duplex, int channel, Map<Integer, Doorbell> doorbells) {
+    static HostChannel of(EdgePair pair, int channel, Map<Integer, Doorbell> doorbells) {
         return new HostChannel(
-                end(true, duplex, duplex.out(), channel, doorbells),
-                end(false, duplex, duplex.in(), channel, doorbells));
+                end(true, pair, pair.out(), channel, doorbells), end(false, pair, pair.in(), channel, doorbells));
     }
 
     private static FifoEnd end(
-            boolean sender, EdgePair duplex, EdgeEnd end, int channel, Map<Integer, Doorbell> doorbells) {
-        Proxy proxy = duplex.proxy();
+            boolean sender, EdgePair pair, EdgeEnd end, int channel, Map<Integer, Doorbell> doorbells) {
+        ProxiedEdges proxied = pair.proxied();
         Runnable tellPeer = () -> {}; // another process just has to look
-        if (end.edge().isNetwork() && proxy != null) {
+        if (end.edge().isNetwork() && proxied != null) {
             tellPeer = sender
-                    ? proxy::assist
-                    : new Batched(proxy, duplex.layout().geometry().slotCount() / 2);
+                    ? proxied::assist
+                    : new Batched(proxied, pair.layout().geometry().slotCount() / 2);
         } else if (end.edge().sameProcess()) {
             tellPeer = Objects.requireNonNull(doorbells.get(end.peer()))::ring;
         }
-        return new FifoEnd(sender, end.link(), duplex.layout(), channel, end.peer(), tellPeer);
+        return new FifoEnd(sender, end.link(), pair.layout(), channel, end.peer(), tellPeer);
     }
 }

@@ -5,14 +5,12 @@ import io.github.nccl4j.algorithm.Transfers.Route;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.transport.EdgePair;
-import io.github.nccl4j.transport.MessageEdges;
-import io.github.nccl4j.transport.proxy.Proxy;
+import io.github.nccl4j.transport.PeerTable;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Moves messages between any ranks. It never waits for one route while another could move, so no order of sends and
@@ -23,27 +21,27 @@ final class HostExchange implements PeerWaiter.Awaited {
     private static final class Cursor {
         final Route route;
         final FifoEnd end;
-        final @Nullable Proxy proxy;
+        final EdgePair pair;
         int index;
         long moved;
 
-        Cursor(Route route, FifoEnd end, @Nullable Proxy proxy) {
+        Cursor(Route route, FifoEnd end, EdgePair pair) {
             this.route = route;
             this.end = end;
-            this.proxy = proxy;
+            this.pair = pair;
         }
     }
 
     private final Member member;
-    private final MessageEdges pairs;
+    private final PeerTable peerTable;
     private final Map<Integer, Doorbell> doorbells;
     private final PeerWaiter waiter;
     private final Map<Route, Cursor> cursors = new HashMap<>();
     private final List<Cursor> open = new ArrayList<>();
 
-    HostExchange(Member member, MessageEdges pairs, Map<Integer, Doorbell> doorbells, PeerWaiter waiter) {
-        this.member = member;
-        this.pairs = pairs;
+    HostExchange(PeerTable peerTable, Map<Integer, Doorbell> doorbells, PeerWaiter waiter) {
+        this.member = peerTable.mesh().member();
+        this.peerTable = peerTable;
         this.doorbells = doorbells;
         this.waiter = waiter;
     }
@@ -65,9 +63,9 @@ final class HostExchange implements PeerWaiter.Awaited {
     private Cursor rewind(Route route) {
         Cursor cursor = cursors.get(route);
         if (cursor == null) {
-            EdgePair duplex = pairs.with(route.peer());
-            HostChannel channel = HostChannel.of(duplex, 0, doorbells);
-            cursor = new Cursor(route, route.sends() ? channel.send() : channel.recv(), duplex.proxy());
+            EdgePair pair = peerTable.with(route.peer());
+            HostChannel channel = HostChannel.of(pair, 0, doorbells);
+            cursor = new Cursor(route, route.sends() ? channel.send() : channel.recv(), pair);
             cursors.put(route, cursor);
         }
         cursor.index = 0;
@@ -131,15 +129,38 @@ final class HostExchange implements PeerWaiter.Awaited {
     @Override
     public boolean isReady() {
         for (int i = 0; i < open.size(); i++) {
-            Cursor cursor = open.get(i);
-            if (cursor.proxy != null) {
-                cursor.proxy.assist();
-            }
-            if (cursor.end.isReady()) {
+            if (open.get(i).end.isReady()) {
                 return true;
             }
         }
         return false;
+    }
+
+    @Override
+    public boolean assistProxy() {
+        boolean moved = false;
+        for (int i = 0; i < open.size(); i++) {
+            moved |= open.get(i).pair.assistProxy();
+        }
+        return moved;
+    }
+
+    @Override
+    public void wakeProxy() {
+        open.forEach(cursor -> cursor.pair.wakeProxy());
+    }
+
+    @Override
+    public void checkPeers() {
+        for (int i = 0; i < open.size(); i++) {
+            Cursor cursor = open.get(i);
+            int peer = cursor.route.peer();
+            // In this order: a peer that sends and then closes has still sent.
+            if (peerTable.hasClosed(peer) && !cursor.end.isReady()) {
+                throw member.fail(peerTable.abandonedBy(
+                        peer, cursor.route.calls().get(cursor.index).describe()));
+            }
+        }
     }
 
     @Override

@@ -35,7 +35,7 @@ final class HostExecutor extends Backend {
         super(peerTable.mesh().member());
         this.peerTable = peerTable;
         this.ring = new HostRing(peerTable, doorbells, waiter, advice);
-        this.exchange = new HostExchange(member, peerTable.pairs(), doorbells, waiter);
+        this.exchange = new HostExchange(peerTable, doorbells, waiter);
         this.transfers = new Transfers(member.rank(), member.size());
         this.fusion = new Fusion(member.size());
     }

@@ -50,11 +50,11 @@ public final class HostExecutorFactory implements ExecutorFactory {
 
     @Override
     public Backend start(PeerTable peerTable, IntToLongFunction tokens, Scope scope) {
-        Map<Integer, Doorbell> doorbells = peerTable.pairs().ranksInProcess().stream()
+        Map<Integer, Doorbell> doorbells = peerTable.ranksInProcess().stream()
                 .collect(Collectors.toMap(
                         rank -> rank, rank -> InProcessObjects.take(tokens.applyAsLong(rank), Doorbell.class)));
         Member member = peerTable.mesh().member();
-        PeerWaiter waiter = new PeerWaiter(member, doorbell, peerTable.ends().proxy(), timeout);
+        PeerWaiter waiter = new PeerWaiter(member, doorbell, peerTable.ends(), timeout);
         member.attach(waiter);
         return new HostExecutor(peerTable, doorbells, waiter, advice.get());
     }

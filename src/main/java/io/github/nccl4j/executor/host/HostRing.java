@@ -50,7 +50,7 @@ final class HostRing {
         this.waiter = waiter;
         this.advice = advice;
         this.swapBytes = Math.min(
-                peerTable.ends().proxy() == null ? SWAP_BYTES : NETWORK_SWAP_BYTES,
+                peerTable.ends().proxied() == null ? SWAP_BYTES : NETWORK_SWAP_BYTES,
                 peerTable.geometry().slotBytes());
     }
 

@@ -6,9 +6,8 @@ import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
-import io.github.nccl4j.transport.proxy.Proxy;
+import io.github.nccl4j.transport.EdgePair;
 import java.time.Duration;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +25,16 @@ final class PeerWaiter implements Member.Monitor {
         default Call stalled(Call first) {
             return first;
         }
+
+        /** These two are for network edges other than the ring's. */
+        default boolean assistProxy() {
+            return false;
+        }
+
+        default void wakeProxy() {}
+
+        /** Fails the job if this waits for a peer that has closed. For a collective, the job itself sees that. */
+        default void checkPeers() {}
     }
 
     private static final int MOST_SPINS = 128;
@@ -40,19 +49,21 @@ final class PeerWaiter implements Member.Monitor {
     private static final long YIELD_NANOS = 2_000_000;
 
     /** A neighbour in another process cannot ring the doorbell, so parks stay short beside the time already waited. */
-    private static final long LONGEST_PARK_NANOS = 2_000_000;
+    private static final Backoff PARK = new Backoff(0, 0, 2_000_000);
+
+    private static final Backoff SPIN = new Backoff(Long.MAX_VALUE, Long.MAX_VALUE, 0);
 
     private final Member member;
     private final Doorbell doorbell;
-    private final @Nullable Proxy proxy;
+    private final EdgePair ring;
     private final Duration timeout;
     private final long timeoutNanos;
     private int misses;
 
-    PeerWaiter(Member member, Doorbell doorbell, @Nullable Proxy proxy, Duration timeout) {
+    PeerWaiter(Member member, Doorbell doorbell, EdgePair ring, Duration timeout) {
         this.member = member;
         this.doorbell = doorbell;
-        this.proxy = proxy;
+        this.ring = ring;
         this.timeout = timeout;
         this.timeoutNanos = Waits.nanos(timeout);
     }
@@ -62,9 +73,9 @@ final class PeerWaiter implements Member.Monitor {
             return;
         }
         // A neighbour that shares this core cannot run during the spin, so each miss halves it.
-        int spins = proxy != null ? 0 : Math.max(MOST_SPINS >> Math.min(misses, 8), FEWEST_SPINS);
+        int spins = ring.proxied() != null ? 0 : Math.max(MOST_SPINS >> Math.min(misses, 8), FEWEST_SPINS);
         for (int spin = 0; spin < spins; spin++) {
-            Thread.onSpinWait();
+            SPIN.idle(0);
             if (end.isReady()) {
                 misses = 0;
                 return;
@@ -73,7 +84,7 @@ final class PeerWaiter implements Member.Monitor {
         misses = (misses + 1) % RETRY_PERIOD;
         long start = System.nanoTime();
         do {
-            if (proxy == null || !proxy.assist()) {
+            if (!end.assistProxy() && !ring.assistProxy()) {
                 Backoff.HOST.idle(0);
             }
             if (end.isReady()) {
@@ -85,12 +96,12 @@ final class PeerWaiter implements Member.Monitor {
 
     private void park(Awaited end, Call call, long start) {
         doorbell.expect();
-        if (proxy != null) {
-            proxy.wake();
-        }
+        ring.wakeProxy();
+        end.wakeProxy();
         try {
             while (!end.isReady()) {
                 member.checkLatch();
+                end.checkPeers();
                 if (Thread.currentThread().isInterrupted()) {
                     throw member.fail(Failure.of(
                             Reason.ABORTED,
@@ -101,7 +112,7 @@ final class PeerWaiter implements Member.Monitor {
                 if (waited > timeoutNanos && !end.isReady()) {
                     throw member.fail(member.timeout(end.stalled(call).describe(), call.number(), end.peer(), timeout));
                 }
-                LockSupport.parkNanos(Math.min(waited / 16, LONGEST_PARK_NANOS));
+                PARK.idle(waited);
             }
         } finally {
             doorbell.leave();

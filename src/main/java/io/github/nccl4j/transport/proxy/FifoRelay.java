@@ -26,6 +26,10 @@ final class FifoRelay {
     private final long[] offered;
     private final long[] published;
     private final StepTimer timer;
+
+    /** How far offers run ahead of the executor's counter: by all slots at the receiver. */
+    private final int lead;
+
     private boolean finishing;
 
     FifoRelay(NetEdge edge, boolean sender, StepLog log) throws IOException {
@@ -39,6 +43,7 @@ final class FifoRelay {
         }
         this.edge = edge;
         this.sender = sender;
+        this.lead = sender ? 0 : edge.geometry().slotCount();
         this.theirs = sender ? tails : heads;
         this.ours = sender ? heads : tails;
         this.offered = new long[channels];
@@ -67,6 +72,20 @@ final class FifoRelay {
         return finishing && state() == State.ENDED;
     }
 
+    boolean hasReceivedAll() {
+        return !sender && state() == State.ENDED;
+    }
+
+    /** Returns whether the executor has advanced a counter since the last {@link #advance}. Calls no transport. */
+    boolean hasNewSteps() {
+        for (int channel = 0; channel < offered.length; channel++) {
+            if (executorSteps(channel) + lead != offered[channel]) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     int interestOps() {
         return connection.interestOps();
     }
@@ -84,7 +103,7 @@ final class FifoRelay {
         boolean moved = false;
         for (int channel = 0; channel < offered.length && !finishing; channel++) {
             long done = executorSteps(channel);
-            long steps = done + (sender ? 0 : edge.geometry().slotCount());
+            long steps = done + lead;
             if (steps != offered[channel]) {
                 timer.executorReached(channel, done);
                 offered[channel] = steps;

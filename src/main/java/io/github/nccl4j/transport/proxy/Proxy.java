@@ -2,114 +2,97 @@ package io.github.nccl4j.transport.proxy;
 
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
-import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.profile.StepLog;
-import io.github.nccl4j.spi.NetTransport.State;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Log;
+import io.github.nccl4j.wire.Sockets;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Drives all network edges of one rank from one daemon thread. It follows the FIFOs' counters alone, so it also serves
- * a graph replay, which never enters Java. Any thread may call its methods.
+ * Drives all network edges of one rank from one daemon thread, which starts with the first of them. It follows the
+ * FIFOs' counters alone, so it also serves a graph replay, which never enters Java. Any thread may call its methods.
  */
 public final class Proxy implements AutoCloseable {
-    /** On the host the proxy competes for a core with the executor, and the executor can wake it. */
-    private static final long HOST_SPIN_NANOS = 50_000;
+    /** While some edges keep the thread busy, the others are looked at this often. */
+    private static final long LOOK_NANOS = 50_000;
 
-    /** Longer than a kernel takes to start, or to fill a slot. */
-    private static final long DEVICE_SPIN_NANOS = 2_000_000;
+    /** Only the job's failure does not wake the thread. */
+    private static final long LONGEST_SLEEP_NANOS = 500_000_000;
 
-    private static final long STAND_BY_NANOS = 1_000_000;
     private static final Duration STOP_LIMIT = Duration.ofSeconds(10);
 
     private final Member member;
-    private final List<NetEdge> edges;
     private final Duration timeout;
     private final Runnable wakeExecutor;
-    private final boolean servesDevice;
-    private final Thread thread;
-    private final ProxyIdler sleeper;
-    private final AtomicBoolean closing = new AtomicBoolean();
 
-    /** Guards the relays and their transports. */
-    private final ReentrantLock lock = new ReentrantLock();
+    /** Grows under this object's monitor until the proxy is closing. The idler and the thread come with its first. */
+    private final List<ProxiedEdges> all = new CopyOnWriteArrayList<>();
 
-    private final List<FifoRelay> relays = new ArrayList<>();
-
+    private volatile @Nullable ProxyIdler idler;
+    private @Nullable Thread thread;
+    private volatile boolean closing;
     private volatile boolean stopped;
-    private volatile boolean woken;
-    private volatile boolean assisted;
-    private volatile boolean standingBy;
     private volatile long lastMoveNanos = System.nanoTime();
 
-    /** The first edge that is still connecting, and the first that has not finished. */
-    private final AtomicReference<@Nullable NetEdge> connecting;
-
-    private final AtomicReference<@Nullable NetEdge> unfinished;
-
-    /** When the proxy thread last had work, or was told to expect some. */
-    private long lastBusyNanos = System.nanoTime();
-
-    private Proxy(Member member, List<NetEdge> edges, Duration timeout, Runnable wakeExecutor) throws IOException {
+    /**
+     * @param timeout how long {@link #awaitConnected} and {@link #close} wait while nothing moves
+     * @param wakeExecutor runs after the proxy has advanced a counter. It must not block.
+     */
+    public Proxy(Member member, Duration timeout, Runnable wakeExecutor) {
         this.member = member;
-        this.edges = List.copyOf(edges);
         this.timeout = timeout;
         this.wakeExecutor = wakeExecutor;
-        this.servesDevice =
-                edges.stream().anyMatch(edge -> edge.link().receiverPart().context() != null);
-        this.connecting = new AtomicReference<>(edges.getFirst());
-        this.unfinished = new AtomicReference<>(edges.getFirst());
-        this.thread = Thread.ofPlatform()
-                .daemon()
-                .name("nccl4j-proxy-" + member.rank())
-                .unstarted(this::run);
-        this.sleeper = new ProxyIdler(thread);
     }
 
     /**
-     * Starts a proxy, without waiting for the other ends. It retains the edges' memory, and owns their sockets even if
-     * it fails to start.
+     * Starts to serve edges, without waiting for their other ends. It retains their memory, and owns their sockets even
+     * if it throws.
      *
      * @param edges at least one, each from or to the member's rank
-     * @param timeout how long {@link #awaitConnected} and {@link #close} wait while nothing moves
-     * @param wakeExecutor runs after the proxy has advanced a counter. It must not block.
      * @throws CommunicationException if a transport cannot open an edge, which fails the member
      */
-    public static Proxy start(Member member, List<NetEdge> edges, Duration timeout, Runnable wakeExecutor) {
-        NetEdge opening = edges.getFirst();
-        Proxy proxy = null;
+    public ProxiedEdges add(List<NetEdge> edges) {
+        List<FifoRelay> relays = new ArrayList<>();
         try {
-            proxy = new Proxy(member, edges, timeout, wakeExecutor);
             for (NetEdge edge : edges) {
-                opening = edge;
-                proxy.relays.add(new FifoRelay(edge, edge.from() == member.rank(), StepLog.of(member)));
-                proxy.sleeper.watch(proxy.relays.getLast());
+                relays.add(new FifoRelay(edge, edge.from() == member.rank(), StepLog.of(member)));
             }
-            proxy.thread.start();
-            return proxy;
-        } catch (IOException | RuntimeException | LinkageError e) {
-            CommunicationException failure = member.fail(new Failure(
-                    Reason.SYSTEM,
-                    List.of(member.rank()),
-                    "rank " + member.rank() + " cannot open " + opening + ": " + describe(e),
-                    e));
-            if (proxy != null) {
-                proxy.release();
+            return serve(relays);
+        } catch (IOException | RuntimeException | Error e) {
+            NetEdge edge = edges.get(Math.min(relays.size(), edges.size() - 1));
+            try {
+                throw member.fail(blame(member.rank(), "cannot open " + edge + ": " + describe(e), e));
+            } finally {
+                relays.forEach(relay -> closeQuietly(relay::close));
+                edges.forEach(each -> Sockets.close(each.socket()));
             }
-            edges.forEach(edge -> closeQuietly(edge.socket()));
-            throw failure;
         }
+    }
+
+    private synchronized ProxiedEdges serve(List<FifoRelay> relays) throws IOException {
+        if (closing) {
+            throw new IOException("it has closed its communicator");
+        }
+        ProxyIdler shared = idler == null ? new ProxyIdler() : idler;
+        idler = shared;
+        if (thread == null) {
+            thread = Threads.start("proxy-" + member.rank(), () -> run(shared), this::fail);
+        }
+        ProxiedEdges edges = new ProxiedEdges(this, shared, relays);
+        all.add(edges);
+        edges.wake();
+        return edges;
     }
 
     /**
@@ -118,39 +101,8 @@ public final class Proxy implements AutoCloseable {
      * @throws CommunicationException if they do not, which fails the member
      */
     public void awaitConnected() {
-        awaitNone(connecting, "connect");
+        all.forEach(edges -> awaitNone(() -> edges.connecting, "connect"));
         member.checkLatch();
-    }
-
-    /** Call after advancing a counter or launching a kernel. It costs a fence unless the proxy is asleep. */
-    public void wake() {
-        if (!woken) {
-            woken = true;
-        }
-        if (assisted || standingBy) {
-            assisted = false;
-            LockSupport.unpark(thread);
-        }
-        sleeper.wake();
-    }
-
-    /**
-     * Does one round of the proxy's work on the calling thread, and returns whether anything moved. A host executor that
-     * calls this after each step and while it spins saves two thread switches a step. The proxy's own thread stands by
-     * until the calls have ceased for a millisecond or two, or until {@link #wake}, which should precede a park.
-     */
-    public boolean assist() {
-        if (!assisted) {
-            assisted = true;
-        }
-        if (!lock.tryLock()) {
-            return false;
-        }
-        try {
-            return pass();
-        } finally {
-            lock.unlock();
-        }
     }
 
     /**
@@ -159,7 +111,10 @@ public final class Proxy implements AutoCloseable {
      */
     public void stop() {
         stopped = true;
-        wake();
+        ProxyIdler shared = idler;
+        if (shared != null) {
+            shared.wake(0);
+        }
     }
 
     /**
@@ -168,37 +123,31 @@ public final class Proxy implements AutoCloseable {
      */
     @Override
     public void close() {
-        if (!closing.compareAndSet(false, true)) {
-            return;
-        }
-        wake();
-        awaitNone(unfinished, "close");
-        stop();
-        boolean interrupted = Thread.interrupted();
-        try {
-            if (thread.join(STOP_LIMIT) && Waits.tryLock(lock, STOP_LIMIT)) {
-                try {
-                    release();
-                } finally {
-                    lock.unlock();
-                }
+        synchronized (this) {
+            if (closing) {
                 return;
             }
-        } catch (InterruptedException e) {
-            interrupted = true;
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
+            closing = true;
         }
-        Log.warning("a transport of " + edges + " did not return, so its memory stays allocated");
-        edges.forEach(edge -> closeQuietly(edge.socket()));
+        all.forEach(ProxiedEdges::wake);
+        all.forEach(edges -> awaitNone(() -> edges.unfinished, "close"));
+        stop();
+        boolean ended = thread == null || Threads.join(thread, STOP_LIMIT);
+        List<FifoRelay> relays =
+                all.stream().flatMap(edges -> edges.relays().stream()).toList();
+        if (ended && all.stream().allMatch(edges -> edges.awaitIdle(STOP_LIMIT))) {
+            relays.forEach(relay -> closeQuietly(relay::close));
+        } else {
+            Log.warning("a transport of " + member + " did not return, so its memory stays allocated");
+        }
+        Optional.ofNullable(idler).ifPresent(Proxy::closeQuietly);
+        relays.forEach(relay -> Sockets.close(relay.edge().socket()));
     }
 
     /** Waits until no edge is left. Fails the member if the caller is interrupted, or nothing moves for too long. */
-    private void awaitNone(AtomicReference<@Nullable NetEdge> left, String verb) {
+    private void awaitNone(Supplier<@Nullable NetEdge> left, String verb) {
         long start = System.nanoTime();
-        for (NetEdge edge; (edge = left.get()) != null && !hasStopped(); LockSupport.parkNanos(STAND_BY_NANOS)) {
+        for (NetEdge edge; (edge = left.get()) != null && !hasStopped(); Backoff.PARK.idle(System.nanoTime() - start)) {
             long now = System.nanoTime();
             if (Thread.currentThread().isInterrupted()) {
                 member.latch(Failure.of(
@@ -216,104 +165,73 @@ public final class Proxy implements AutoCloseable {
         }
     }
 
-    private boolean hasStopped() {
-        return stopped || member.failedLongerThan(0);
-    }
-
-    private void run() {
+    private void run(ProxyIdler shared) {
+        long lastLook = System.nanoTime();
+        boolean look = true;
         try {
-            while (!hasStopped() && unfinished.get() != null) {
-                if (assisted && !closing.get()) {
-                    standBy();
-                } else {
-                    work();
+            for (shared.reset(); !hasStopped(); shared.reset()) {
+                long now = System.nanoTime();
+                long sleepNanos = LONGEST_SLEEP_NANOS;
+                boolean allBusy = true;
+                for (int i = 0; i < all.size(); i++) {
+                    long nanos = all.get(i).serve(now, look);
+                    sleepNanos = Math.min(sleepNanos, nanos);
+                    allBusy &= nanos == 0;
+                }
+                // A sleep must follow a look, and is followed by one.
+                boolean sleeps = sleepNanos > 0 && look;
+                look = sleepNanos > 0 || (!allBusy && now - lastLook > LOOK_NANOS);
+                if (look) {
+                    lastLook = now;
+                    shared.sleep(sleeps ? sleepNanos : 0);
+                } else if (lastMoveNanos - now < 0) {
+                    Backoff.HOST.idle(0);
                 }
             }
-        } catch (IOException | RuntimeException | Error e) {
-            member.latch(new Failure(
-                    Reason.SYSTEM,
-                    List.of(member.rank()),
-                    "rank " + member.rank() + " cannot drive " + edges + ": " + describe(e),
-                    e));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
-    private void standBy() {
-        standingBy = true;
-        assisted = false;
-        LockSupport.parkNanos(STAND_BY_NANOS);
-        standingBy = false;
-        lastBusyNanos = System.nanoTime();
+    boolean hasStopped() {
+        return stopped || member.hasFailed();
     }
 
-    private void work() throws IOException {
-        if (woken) {
-            woken = false;
-            lastBusyNanos = System.nanoTime();
-        }
-        long idleNanos = System.nanoTime() - lastBusyNanos;
-        boolean drowsy = idleNanos > (servesDevice ? DEVICE_SPIN_NANOS : HOST_SPIN_NANOS);
-        boolean moved;
-        lock.lock();
-        try {
-            if (drowsy) {
-                sleeper.prepare(servesDevice);
-            }
-            moved = pass();
-        } finally {
-            lock.unlock();
-        }
-        if (moved) {
-            lastBusyNanos = System.nanoTime();
-            lastMoveNanos = lastBusyNanos;
-            sleeper.cancel();
-        } else if (drowsy && !woken) {
-            sleeper.sleep(idleNanos);
+    boolean isClosing() {
+        return closing;
+    }
+
+    /** Notes that an edge has moved, and returns the time. */
+    long moved() {
+        long now = System.nanoTime();
+        lastMoveNanos = now;
+        return now;
+    }
+
+    void wakeExecutor() {
+        wakeExecutor.run();
+    }
+
+    /** Fails the job for what has gone wrong on this rank, even on a full heap. */
+    void fail(Throwable cause) {
+        member.latch("the proxy", cause);
+        stop();
+    }
+
+    /** Only an {@link IOException} is the other end's doing. */
+    void fail(NetEdge edge, Exception cause) {
+        int peer = peer(edge);
+        if (cause instanceof IOException) {
+            // A rank that has heard of another's loss closes its edges too, and is not to blame.
+            member.hearFrom(peer);
+            member.latch(blame(
+                    peer,
+                    "lost rank " + peer + " on " + edge + ": " + describe(cause) + ". See what rank " + peer
+                            + " reports, and whether it is still running",
+                    cause));
         } else {
-            sleeper.cancel();
-            Backoff.HOST.idle(0);
+            member.latch(blame(member.rank(), "cannot drive " + edge + ": " + cause, cause));
         }
-    }
-
-    /** Gives each edge one turn. Call with the lock held. */
-    private boolean pass() {
-        if (stopped) {
-            return false;
-        }
-        // Read before the counters, so that the last offers include all that was filled before close().
-        boolean finish = closing.get();
-        boolean moved = false;
-        NetEdge firstConnecting = null;
-        NetEdge firstUnfinished = null;
-        for (int i = relays.size() - 1; i >= 0; i--) {
-            FifoRelay relay = relays.get(i);
-            try {
-                moved |= relay.advance(finish);
-                if (relay.publish()) {
-                    wakeExecutor.run();
-                }
-                firstConnecting = relay.state() == State.CONNECTING ? relay.edge() : firstConnecting;
-                firstUnfinished = relay.isFinished() ? firstUnfinished : relay.edge();
-            } catch (IOException | RuntimeException e) {
-                fail(relay.edge(), e);
-                return true;
-            }
-        }
-        // Partner: the reads in awaitConnected() and close().
-        connecting.setRelease(firstConnecting);
-        unfinished.setRelease(firstUnfinished);
-        return moved;
-    }
-
-    private void fail(NetEdge edge, Exception cause) {
-        // A rank that has heard of another's loss closes its edges too, and is not to blame.
-        member.hearFrom(peer(edge));
-        member.latch(new Failure(
-                Reason.SYSTEM,
-                List.of(peer(edge)),
-                "rank " + member.rank() + " lost rank " + peer(edge) + " on " + edge + ": " + describe(cause)
-                        + ". See what rank " + peer(edge) + " reports, and whether it is still running",
-                cause));
         stop();
         wakeExecutor.run();
         try {
@@ -324,14 +242,12 @@ public final class Proxy implements AutoCloseable {
         }
     }
 
-    private int peer(NetEdge edge) {
-        return edge.from() == member.rank() ? edge.to() : edge.from();
+    private Failure blame(int culprit, String what, Throwable cause) {
+        return new Failure(Reason.SYSTEM, List.of(culprit), "rank " + member.rank() + " " + what, cause);
     }
 
-    private void release() {
-        relays.forEach(relay -> closeQuietly(relay::close));
-        closeQuietly(sleeper);
-        edges.forEach(edge -> closeQuietly(edge.socket()));
+    private int peer(NetEdge edge) {
+        return edge.from() == member.rank() ? edge.to() : edge.from();
     }
 
     private static void closeQuietly(AutoCloseable resource) {

@@ -1,81 +1,68 @@
 package io.github.nccl4j.transport.proxy;
 
-import io.github.nccl4j.spi.NetTransport.State;
-import java.io.Closeable;
+import io.github.nccl4j.sync.Threads;
 import java.io.IOException;
-import java.lang.invoke.VarHandle;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicReference;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/**
- * How the proxy thread sleeps. Neither a kernel nor an RDMA device can wake it, so every sleep is timed: to a sixteenth
- * of the time for which nothing has happened, which bounds the share that sleeping adds to any wait.
- */
-final class ProxyIdler implements Closeable {
-    private static final long LONGEST_NANOS = 10_000_000;
+/** How the proxy thread sleeps: on the sockets that it watches, or parked if the sleep is too short for a selector. */
+final class ProxyIdler implements AutoCloseable {
     private static final long MILLISECOND_NANOS = 1_000_000;
 
-    private enum Mode {
-        AWAKE,
-        PARKED,
-        SELECTING
-    }
+    private static final Consumer<SelectionKey> MARK_DUE = key -> ((ProxiedEdges) key.attachment()).markDue();
 
-    private final Thread thread;
     private final Selector selector = Selector.open();
-    private final List<SelectionKey> keys = new ArrayList<>();
-    private final AtomicReference<Mode> mode = new AtomicReference<>(Mode.AWAKE);
-    private boolean selecting;
 
-    ProxyIdler(Thread thread) throws IOException {
-        this.thread = thread;
+    /** The length of the present sleep, or 0. */
+    private final AtomicLong sleepNanos = new AtomicLong();
+
+    private volatile @Nullable Thread sleeper;
+    private volatile boolean woken;
+
+    ProxyIdler() throws IOException {}
+
+    SelectionKey register(SocketChannel socket, ProxiedEdges edges) throws IOException {
+        return socket.register(selector, 0, edges);
     }
 
-    void watch(FifoRelay relay) throws IOException {
-        keys.add(relay.edge().socket().register(selector, 0, relay));
-    }
-
-    /** Call with the relays locked, before the last look at the counters. Then call {@link #sleep} or {@link #cancel}. */
-    void prepare(boolean polling) {
-        selecting = !polling;
-        for (int i = 0; i < keys.size() && selecting; i++) {
-            FifoRelay relay = (FifoRelay) keys.get(i).attachment();
-            boolean ended = relay.state() == State.ENDED;
-            int ops = ended ? 0 : relay.interestOps();
-            keys.get(i).interestOps(ops);
-            selecting = ended || ops != 0;
+    /** Call before looking for work. A {@link #wake} after this ends the next sleep. */
+    void reset() {
+        if (woken) {
+            woken = false;
         }
-        mode.set(selecting ? Mode.SELECTING : Mode.PARKED);
-        // Partner: the fence in wake(). Either the proxy sees the new counter, or the waker sees the mode.
-        VarHandle.fullFence();
     }
 
-    void sleep(long idleNanos) throws IOException {
-        long nanos = Math.min(idleNanos / 16, LONGEST_NANOS);
-        if (selecting) {
-            selector.select(key -> {}, Math.max(1, nanos / MILLISECOND_NANOS));
+    /** Sleeps no longer than this, which may be 0, and marks the edges whose sockets are ready. */
+    void sleep(long nanos) throws IOException {
+        sleeper = Thread.currentThread();
+        // Partner: wake(). Either the proxy sees the flag, or the waker sees the sleep.
+        sleepNanos.set(nanos);
+        if (nanos >= MILLISECOND_NANOS && !woken) {
+            selector.select(MARK_DUE, nanos / MILLISECOND_NANOS);
+            Thread.interrupted(); // it would end every later sleep
         } else {
-            LockSupport.parkNanos(nanos);
+            if (nanos > 0 && !woken) {
+                Threads.sleep(Duration.ofNanos(nanos));
+            }
+            selector.selectNow(MARK_DUE);
         }
-        cancel();
+        sleepNanos.set(0);
     }
 
-    void cancel() {
-        mode.set(Mode.AWAKE);
-    }
-
-    void wake() {
-        // Partner: the fence in prepare().
-        VarHandle.fullFence();
-        if (mode.get() != Mode.AWAKE) {
-            switch (mode.getAndSet(Mode.AWAKE)) {
-                case PARKED -> LockSupport.unpark(thread);
-                case SELECTING -> selector.wakeup();
-                case AWAKE -> {}
+    /** Ends the present sleep, unless it is no longer than this. */
+    void wake(long toleratedNanos) {
+        woken = true;
+        if (sleepNanos.get() > toleratedNanos) {
+            if (sleepNanos.getAndSet(0) >= MILLISECOND_NANOS) {
+                selector.wakeup();
+            } else {
+                LockSupport.unpark(sleeper);
             }
         }
     }

@@ -12,7 +12,7 @@ final class Flusher {
     /** The {@code wr_id} of its completions, which is no channel's. */
     static final int ID = -1;
 
-    private final ChannelQueues lanes;
+    private final ChannelQueues queues;
     private final RegisteredMemory sink;
     private final QueuePair loop;
 
@@ -22,18 +22,18 @@ final class Flusher {
     private long posted;
     private long taken;
 
-    Flusher(ChannelQueues lanes, int capacity) throws IOException {
-        RdmaDomain domain = lanes.domain;
-        this.lanes = lanes;
+    Flusher(ChannelQueues queues, int capacity) throws IOException {
+        RdmaDomain domain = queues.domain;
+        this.queues = queues;
         this.channels = new int[capacity];
         this.sink = domain.register(domain.arena().allocate(1), VerbsH.IBV_ACCESS_LOCAL_WRITE());
-        this.loop = new QueuePair(domain, lanes.completions, ID, capacity, 1, VerbsH.IBV_ACCESS_REMOTE_READ());
+        this.loop = new QueuePair(domain, queues.completions, ID, capacity, 1, VerbsH.IBV_ACCESS_REMOTE_READ());
         loop.connect(domain.port().address(), loop.number());
     }
 
     void flush(int channel, long slotOffset) throws IOException {
         channels[(int) (posted++ % channels.length)] = channel;
-        loop.with(sink, 0, 1).read(lanes.local[channel].slots(), slotOffset);
+        loop.with(sink, 0, 1).read(queues.local[channel].slots(), slotOffset);
     }
 
     /** Call once for each of its completions. Returns the channel whose next step is now in place. */

@@ -13,12 +13,12 @@ import java.nio.channels.SocketChannel;
 
 /** What both ends of an RDMA edge do. The socket carries only the greeting and the goodbye, and shows a peer's death. */
 abstract class RdmaConnection extends FramedConnection {
-    final ChannelQueues lanes;
+    final ChannelQueues queues;
     final boolean writes;
 
-    RdmaConnection(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues lanes) throws IOException {
-        super(mode.transportName(), socket, end, lanes.details());
-        this.lanes = lanes;
+    RdmaConnection(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
+        super(mode.transportName(), socket, end, queues.details());
+        this.queues = queues;
         this.writes = mode == Mode.WRITE;
     }
 
@@ -33,7 +33,7 @@ abstract class RdmaConnection extends FramedConnection {
 
     @Override
     protected final void onGreeting(ByteBuffer details) throws IOException {
-        lanes.connect(details);
+        queues.connect(details);
     }
 
     @Override
@@ -43,9 +43,9 @@ abstract class RdmaConnection extends FramedConnection {
 
     @Override
     protected final boolean transfer() throws IOException {
-        int count = lanes.completions.poll();
+        int count = queues.completions.poll();
         for (int i = 0; i < count; i++) {
-            MemorySegment done = lanes.completions.get(i);
+            MemorySegment done = queues.completions.get(i);
             int id = (int) ibv_wc.wr_id(done);
             if ((ibv_wc.opcode(done) & VerbsH.IBV_WC_RECV()) == 0) {
                 onSent(id);
@@ -72,6 +72,6 @@ abstract class RdmaConnection extends FramedConnection {
 
     @Override
     public final void close() {
-        lanes.domain.close();
+        queues.domain.close();
     }
 }

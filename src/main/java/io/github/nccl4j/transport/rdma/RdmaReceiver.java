@@ -19,13 +19,13 @@ final class RdmaReceiver extends RdmaConnection {
 
     private final @Nullable Flusher flusher;
 
-    RdmaReceiver(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues lanes, boolean flushes)
+    RdmaReceiver(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues queues, boolean flushes)
             throws IOException {
-        super(mode, socket, end, lanes);
+        super(mode, socket, end, queues);
         granted = new long[end.channels()];
         arrived = new long[end.channels()];
         granting = new boolean[end.channels()];
-        flusher = flushes ? new Flusher(lanes, end.channels() * end.slotCount()) : null;
+        flusher = flushes ? new Flusher(queues, end.channels() * end.slotCount()) : null;
     }
 
     @Override
@@ -33,8 +33,8 @@ final class RdmaReceiver extends RdmaConnection {
         if (granting[channel] || !isCreditDue(channel, granted[channel])) {
             return false;
         }
-        QueuePair pair = lanes.pairs[channel];
-        ChannelQueues.Memory local = lanes.local[channel];
+        QueuePair pair = queues.pairs[channel];
+        ChannelQueues.Memory local = queues.local[channel];
         for (long step = granted[channel]; step < offered[channel]; step++) {
             if (!writes) {
                 pair.with(local.infos(), infoOffset(step), end.infoBytes())
@@ -45,8 +45,8 @@ final class RdmaReceiver extends RdmaConnection {
         granted[channel] = offered[channel];
         granting[channel] = true;
         if (writes) {
-            lanes.creditWords.setAtIndex(JAVA_LONG, channel, granted[channel]);
-            pair.with(local.credit(), 0, Long.BYTES).write(lanes.remote[channel].credit(), 0, true);
+            queues.creditWords.setAtIndex(JAVA_LONG, channel, granted[channel]);
+            pair.with(local.credit(), 0, Long.BYTES).write(queues.remote[channel].credit(), 0, true);
         } else {
             pair.send((int) granted[channel]);
         }

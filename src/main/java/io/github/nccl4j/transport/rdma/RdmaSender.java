@@ -15,11 +15,11 @@ final class RdmaSender extends RdmaConnection {
     private final long[] posted;
     private final long[] credit;
 
-    RdmaSender(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues lanes) throws IOException {
-        super(mode, socket, end, lanes);
+    RdmaSender(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
+        super(mode, socket, end, queues);
         posted = new long[end.channels()];
         credit = new long[end.channels()];
-        for (QueuePair pair : lanes.pairs) {
+        for (QueuePair pair : queues.pairs) {
             // Each credit on its way is for at least one slot.
             for (int i = 0; i < end.slotCount() && !writes; i++) {
                 pair.receive();
@@ -31,7 +31,7 @@ final class RdmaSender extends RdmaConnection {
     boolean post(int channel) throws IOException {
         if (writes && offered[channel] > credit[channel]) {
             // Partner: the device's write of the receiver's clear-to-send.
-            long cleared = (long) WORD.getAcquire(lanes.creditWords, (long) channel * Long.BYTES);
+            long cleared = (long) WORD.getAcquire(queues.creditWords, (long) channel * Long.BYTES);
             credit[channel] = checkCredit(cleared, credit[channel], posted[channel]);
         }
         long first = posted[channel];
@@ -43,15 +43,15 @@ final class RdmaSender extends RdmaConnection {
 
     private void post(int channel, long step) throws IOException {
         int bytes = end.filledBytes(channel, slotOf(step));
-        QueuePair pair = lanes.pairs[channel];
-        ChannelQueues.Memory local = lanes.local[channel];
+        QueuePair pair = queues.pairs[channel];
+        ChannelQueues.Memory local = queues.local[channel];
         if (!writes) {
             pair.with(local.infos(), infoOffset(step), end.infoBytes())
                     .with(local.slots(), slotOffset(step), bytes)
                     .send((int) step);
             return;
         }
-        ChannelQueues.Memory remote = lanes.remote[channel];
+        ChannelQueues.Memory remote = queues.remote[channel];
         if (bytes > 0) {
             pair.with(local.slots(), slotOffset(step), bytes).write(remote.slots(), slotOffset(step), false);
         }
@@ -69,6 +69,6 @@ final class RdmaSender extends RdmaConnection {
     void onReceived(int channel, int immediate, int bytes) throws IOException {
         int more = immediate - (int) credit[channel];
         credit[channel] = checkCredit(credit[channel] + more, credit[channel], posted[channel]);
-        lanes.pairs[channel].receive();
+        queues.pairs[channel].receive();
     }
 }

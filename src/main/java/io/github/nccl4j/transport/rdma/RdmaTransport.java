@@ -75,10 +75,10 @@ public final class RdmaTransport implements NetTransport {
         RdmaSettings settings = settings();
         RdmaDomain domain = new RdmaDomain(settings);
         try {
-            ChannelQueues lanes = new ChannelQueues(domain, endpoint, mode == Mode.WRITE, flushes);
+            ChannelQueues queues = new ChannelQueues(domain, endpoint, mode == Mode.WRITE, flushes);
             return endpoint.isSender()
-                    ? new RdmaSender(mode, socket, endpoint, lanes)
-                    : new RdmaReceiver(mode, socket, endpoint, lanes, flushes);
+                    ? new RdmaSender(mode, socket, endpoint, queues)
+                    : new RdmaReceiver(mode, socket, endpoint, queues, flushes);
         } catch (IOException | RuntimeException e) {
             domain.close();
             throw e;

@@ -30,6 +30,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -105,22 +106,31 @@ abstract class MeshContract {
         }
     }
 
+    private static SocketChannel await(DataPort.PendingSocket pending) {
+        AtomicReference<SocketChannel> socket = new AtomicReference<>();
+        Eventually.await("the connection", LONG, () -> {
+            socket.set(pending.poll());
+            return socket.get() != null;
+        });
+        return socket.get();
+    }
+
     @Test
     void dataConnectionsPairUpByPeerAndPurposeInEitherOrder() throws IOException {
         List<Mesh> meshes = create(3);
-        Future<SocketChannel> early = start(() -> meshes.get(2).accept(1, "a"));
+        Future<SocketChannel> early = start(() -> await(meshes.get(2).dataPort().accept(1, "a")));
         List<SocketChannel> callers = List.of(
-                meshes.get(0).connect(2, "a"),
-                meshes.get(0).connect(2, "b"),
-                meshes.get(1).connect(2, "a"));
+                await(meshes.get(0).dataPort().connect(2, "a")),
+                await(meshes.get(0).dataPort().connect(2, "b")),
+                await(meshes.get(1).dataPort().connect(2, "a")));
         for (int i = 0; i < callers.size(); i++) {
             try (SocketChannel caller = callers.get(i)) {
                 assertThat(caller.isBlocking()).isTrue();
                 caller.write(ByteBuffer.wrap(new byte[] {(byte) i}));
             }
         }
-        SocketChannel second = meshes.get(2).accept(0, "b");
-        List<SocketChannel> accepted = List.of(meshes.get(2).accept(0, "a"), second, result(early));
+        SocketChannel second = await(meshes.get(2).dataPort().accept(0, "b"));
+        List<SocketChannel> accepted = List.of(await(meshes.get(2).dataPort().accept(0, "a")), second, result(early));
         meshes.forEach(Mesh::close);
         for (int i = 0; i < accepted.size(); i++) {
             try (InputStream in = Channels.newInputStream(accepted.get(i))) {
@@ -132,7 +142,7 @@ abstract class MeshContract {
     @Test
     void aConnectionThatNobodyAcceptsIsClosedWithTheMesh() throws IOException {
         List<Mesh> meshes = create(2);
-        try (SocketChannel caller = meshes.get(0).connect(1, "unwanted")) {
+        try (SocketChannel caller = await(meshes.get(0).dataPort().connect(1, "unwanted"))) {
             meshes.get(1).close();
             assertThat(caller.read(ByteBuffer.allocate(1))).isEqualTo(-1);
         }
@@ -144,7 +154,7 @@ abstract class MeshContract {
         CountDownLatch stopped = new CountDownLatch(1);
         meshes.get(5).member().attach(new Engine(stopped, 0));
         Future<?> gather = start(() -> meshes.get(3).allGather(new byte[0]));
-        Future<?> accept = start(() -> meshes.get(7).accept(1, "never"));
+        Future<?> accept = start(() -> await(meshes.get(7).dataPort().accept(1, "never")));
         meshes.get(0).member().latch(Failure.of(Reason.SYSTEM, 0, "the first"));
         for (Mesh mesh : meshes) {
             assertThat(failure(mesh)).hasMessage("the first").returns(Reason.SYSTEM, CommunicationException::reason);
@@ -193,7 +203,8 @@ abstract class MeshContract {
         }
         List<Mesh> accepting = create(12);
         accepting.get(5).close();
-        assertThat(failure(start(() -> accepting.get(0).accept(5, "a")))).hasMessageContaining("rank 5 has closed");
+        assertThat(failure(start(() -> await(accepting.get(0).dataPort().accept(5, "a")))))
+                .hasMessageContaining("rank 5 has closed");
     }
 
     @Test
