@@ -40,15 +40,10 @@ public final class Main {
         try {
             dispatch(args, out);
             return 0;
-        } catch (UsageException | IllegalArgumentException e) {
-            complain(e, err);
-            return 2;
-        } catch (StatusException e) {
-            complain(e, err);
-            return e.status();
-        } catch (Nccl4jException e) {
-            complain(e, err);
-            return 1;
+        } catch (UsageException | IllegalArgumentException | StatusException | Nccl4jException e) {
+            // A message may quote what the user typed, which must not break the line or drive the terminal.
+            err.println("nccl4j: " + Text.printable(String.valueOf(e.getMessage())));
+            return e instanceof StatusException own ? own.status() : e instanceof Nccl4jException ? 1 : 2;
         }
     }
 
@@ -98,10 +93,5 @@ public final class Main {
                                 "",
                                 "Usage: nccl4j COMMAND [option...]\n\n",
                                 "\nnccl4j COMMAND --help lists a command's options, and nccl4j --version prints the version.\n"));
-    }
-
-    /** A message may quote what the user typed, which must not break the line or drive the terminal. */
-    private static void complain(RuntimeException failure, PrintStream err) {
-        err.println("nccl4j: " + Text.printable(String.valueOf(failure.getMessage())));
     }
 }

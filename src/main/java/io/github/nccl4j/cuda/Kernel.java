@@ -114,8 +114,7 @@ public final class Kernel {
     }
 
     private int attribute(int attribute) {
-        return Cuda.getInt(
-                "cuFuncGetAttribute", out -> context.call(() -> CudaH.cuFuncGetAttribute(out, attribute, function)));
+        return (int) context.get("cuFuncGetAttribute", out -> CudaH.cuFuncGetAttribute(out, attribute, function));
     }
 
     @Override

@@ -29,7 +29,7 @@ public final class Module implements AutoCloseable {
             for (Signature signature : Signature.allIn(ptx)) {
                 kernels.put(signature.name(), new Kernel(context, module, signature));
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             module.close();
             throw e;
         }

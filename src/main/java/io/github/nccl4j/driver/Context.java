@@ -46,8 +46,8 @@ public final class Context {
         MemorySegment known = handle;
         if (known == null) {
             // Two threads may both retain it, which is harmless: it is never released.
-            known = Cuda.getHandle(
-                    "cuDevicePrimaryCtxRetain on " + this, out -> CudaH.cuDevicePrimaryCtxRetain(out, device));
+            String name = "cuDevicePrimaryCtxRetain on " + this;
+            known = MemorySegment.ofAddress(Cuda.getLong(name, out -> CudaH.cuDevicePrimaryCtxRetain(out, device)));
             handle = known;
         }
         return known;
@@ -90,7 +90,12 @@ public final class Context {
 
     /** Makes a driver call whose first argument receives a handle. */
     public MemorySegment create(String name, ToIntFunction<MemorySegment> call) {
-        return Cuda.getHandle(name, out -> call(() -> call.applyAsInt(out)));
+        return MemorySegment.ofAddress(get(name, call));
+    }
+
+    /** Makes a driver call in this context, and returns the int or long that it writes to the place that it is given. */
+    public long get(String name, ToIntFunction<MemorySegment> call) {
+        return Cuda.getLong(name, out -> call(() -> call.applyAsInt(out)));
     }
 
     /** Allocates host memory that every device can reach at its host address. */
@@ -137,7 +142,7 @@ public final class Context {
     public long freeBytes() {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment total = arena.allocate(JAVA_LONG);
-            return Cuda.getLong("cuMemGetInfo", out -> call(() -> CudaH.cuMemGetInfo_v2(out, total)));
+            return get("cuMemGetInfo", out -> CudaH.cuMemGetInfo_v2(out, total));
         }
     }
 

@@ -1,7 +1,6 @@
 package io.github.nccl4j.driver;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.cuda.CudaH;
@@ -37,12 +36,9 @@ public final class Cuda {
         return true;
     }
 
+    /** The place is zeroed and the machine little-endian, so an int is the low half of a long. */
     public static int getInt(String call, ToIntFunction<MemorySegment> function) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment out = arena.allocate(JAVA_INT);
-            check(function.applyAsInt(out), call);
-            return out.get(JAVA_INT, 0);
-        }
+        return (int) getLong(call, function);
     }
 
     public static long getLong(String call, ToIntFunction<MemorySegment> function) {
@@ -51,10 +47,6 @@ public final class Cuda {
             check(function.applyAsInt(out), call);
             return out.get(JAVA_LONG, 0);
         }
-    }
-
-    public static MemorySegment getHandle(String call, ToIntFunction<MemorySegment> function) {
-        return MemorySegment.ofAddress(getLong(call, function));
     }
 
     @SuppressWarnings("restricted")

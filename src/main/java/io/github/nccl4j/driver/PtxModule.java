@@ -52,10 +52,9 @@ public final class PtxModule extends Shared {
 
     /** Returns how many blocks of a kernel one SM holds at once. */
     public static int blocksPerMultiprocessor(Context context, MemorySegment function, int threads) {
-        return Cuda.getInt(
+        return (int) context.get(
                 "cuOccupancyMaxActiveBlocksPerMultiprocessor",
-                out -> context.call(
-                        () -> CudaH.cuOccupancyMaxActiveBlocksPerMultiprocessor(out, function, threads, 0)));
+                out -> CudaH.cuOccupancyMaxActiveBlocksPerMultiprocessor(out, function, threads, 0));
     }
 
     public void requireOpen() {

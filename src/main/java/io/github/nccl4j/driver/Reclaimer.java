@@ -2,6 +2,7 @@ package io.github.nccl4j.driver;
 
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -46,8 +47,9 @@ public final class Reclaimer {
 
     Reclaimer() {}
 
+    /** Waits for the end of an idle moment, which new work must not disturb. */
     public void add(Activity activity) {
-        lock.lock();
+        Waits.lock(lock, "the clean-up of closed buffers", Waits.DEFAULT_LIMIT, FailureLatch.NONE);
         try {
             forgetGone();
             activities.add(activity);
@@ -98,9 +100,13 @@ public final class Reclaimer {
                 throw e;
             }
         }
+        // A task that has begun cannot be stopped, and what it makes would be lost.
         try {
             return result.join();
         } catch (CompletionException e) {
+            if (e.getCause() instanceof Error error) {
+                throw error;
+            }
             throw e.getCause() instanceof RuntimeException cause ? cause : e;
         }
     }

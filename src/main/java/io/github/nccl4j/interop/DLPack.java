@@ -33,7 +33,9 @@ public enum DLPack {
     public Buffer importTensor(MemorySegment tensor) {
         ManagedTensor managed = at(tensor);
         long address = tensor.address();
-        claim(address);
+        if (!IMPORTED.add(address)) {
+            throw owned();
+        }
         try {
             return Tensors.adopt(managed.requireUsable(), () -> {
                 // First, because the producer may give its next tensor this address as soon as the deleter has run.
@@ -69,12 +71,6 @@ public enum DLPack {
     private ManagedTensor at(MemorySegment tensor) {
         NativeAccess.require();
         return ManagedTensor.at(this, tensor);
-    }
-
-    private static void claim(long address) {
-        if (!IMPORTED.add(address)) {
-            throw owned();
-        }
     }
 
     private static IllegalArgumentException owned() {

@@ -4,6 +4,7 @@ import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.bindings.dlpack.DLManagedTensor;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.model.Buffer;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -22,7 +23,7 @@ final class Exports {
 
     static {
         try {
-            Runtime.getRuntime().addShutdownHook(new Thread(Exports::disarm, "nccl4j-dlpack-exit"));
+            Threads.atExit("dlpack-exit", Exports::disarm);
         } catch (IllegalStateException alreadyExiting) {
             disarm();
         }

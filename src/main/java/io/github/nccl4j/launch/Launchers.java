@@ -3,6 +3,7 @@ package io.github.nccl4j.launch;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.launch.Launch.Position;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -37,12 +38,9 @@ final class Launchers {
 
     private static Launch ours(Variables variables) {
         boolean local = variables.has(Variables.LOCAL_RANK) || variables.has(Variables.LOCAL_SIZE);
-        Position position = position(
-                variables,
-                Variables.RANK,
-                Variables.SIZE,
-                local ? Variables.LOCAL_RANK : Variables.RANK,
-                local ? Variables.LOCAL_SIZE : Variables.SIZE);
+        String localRank = local ? Variables.LOCAL_RANK : Variables.RANK;
+        String localSize = local ? Variables.LOCAL_SIZE : Variables.SIZE;
+        Position position = position(variables, Variables.RANK, Variables.SIZE, localRank, localSize);
         return new Launch("nccl4j", position, Optional.empty(), Optional.empty());
     }
 
@@ -95,5 +93,22 @@ final class Launchers {
         int own = variables.number(rank, 0, ranks - 1);
         int localRanks = variables.number(localSize, 1, ranks);
         return new Position(own, ranks, variables.number(localRank, 0, localRanks - 1), localRanks);
+    }
+
+    /** MPICH puts no job id in the environment. Each host's ranks descend from a proxy, whose command line has the host and port
+     * of the job's mpiexec. */
+    static Optional<String> hydraJobId() {
+        return Stream.iterate(
+                        ProcessHandle.current(),
+                        Objects::nonNull,
+                        process -> process.parent().orElse(null))
+                .map(ProcessHandle::info)
+                .filter(info -> info.command().orElse("").contains("hydra_pmi_proxy"))
+                .findFirst()
+                .flatMap(ProcessHandle.Info::arguments)
+                .flatMap(arguments -> Stream.of(arguments)
+                        .dropWhile(argument -> !argument.equals("--control-port"))
+                        .skip(1)
+                        .findFirst());
     }
 }

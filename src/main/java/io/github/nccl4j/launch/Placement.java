@@ -25,27 +25,15 @@ public record Placement(String launcher, int rank, int size, int localRank, int 
      * @throws Nccl4jException naming the variable or file that is missing or malformed, and the fix
      */
     public static Placement from(Map<String, String> environment) {
-        return from(environment, KEY_DIRECTORY, Hydra::jobId);
+        return from(environment, KEY_DIRECTORY, Launchers::hydraJobId);
     }
 
     static Placement from(Map<String, String> environment, Path keyDirectory, Supplier<Optional<String>> hydraJobId) {
         Variables variables = new Variables(environment);
         Launch launch = Launchers.read(variables, hydraJobId);
         Position at = launch.position();
-        return new Placement(
-                launch.launcher(),
-                at.rank(),
-                at.size(),
-                at.localRank(),
-                at.localSize(),
-                at.size() == 1 ? Optional.empty() : Optional.of(Contacts.of(launch, variables, keyDirectory)));
-    }
-
-    /** Returns this rank's GPU. A host's ranks are dealt in turn to those visible, so a task that sees one takes it. */
-    public int deviceOrdinal(int visibleGpus) {
-        if (visibleGpus < 1) {
-            throw new IllegalArgumentException("cannot choose among " + visibleGpus + " GPUs");
-        }
-        return localRank % visibleGpus;
+        Optional<Contact> contact =
+                at.size() == 1 ? Optional.empty() : Optional.of(Contacts.of(launch, variables, keyDirectory));
+        return new Placement(launch.launcher(), at.rank(), at.size(), at.localRank(), at.localSize(), contact);
     }
 }

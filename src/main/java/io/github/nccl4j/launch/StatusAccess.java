@@ -17,11 +17,9 @@ public record StatusAccess(boolean enabled, Optional<Contact> remote) {
         if (text.equalsIgnoreCase("on") || text.equalsIgnoreCase("off")) {
             return new StatusAccess(text.equalsIgnoreCase("on"), Optional.empty());
         }
-        return new StatusAccess(
-                true,
-                Optional.of(contact(text, environment)
-                        .orElseThrow(
-                                () -> variables.malformed(Variables.STATUS, "on, off, HOST:PORT or [IPV6]:PORT"))));
+        Contact remote = contact(text, environment)
+                .orElseThrow(() -> variables.malformed(Variables.STATUS, "on, off, HOST:PORT or [IPV6]:PORT"));
+        return new StatusAccess(true, Optional.of(remote));
     }
 
     /** Returns the address with its key, or nothing if the text is not {@code HOST:PORT}. */

@@ -32,7 +32,7 @@ record LibrarySearch(String name, List<String> fileNames, String marker, String 
     }
 
     /** Runs the search. It asks for {@code directories} only if it gets that far, since listing them costs I/O. */
-    Outcome run(Properties properties, Map<String, String> environment, Supplier<List<Path>> directories) {
+    SearchResult run(Properties properties, Map<String, String> environment, Supplier<List<Path>> directories) {
         String fromProperty = properties.getProperty(property(), "");
         if (!fromProperty.isEmpty()) {
             return loadSetting(fromProperty, "-D" + property());
@@ -67,7 +67,7 @@ record LibrarySearch(String name, List<String> fileNames, String marker, String 
                 }
             }
         }
-        return new Outcome.Failed(
+        return new SearchResult.NotLoaded(
                 Status.NOT_INSTALLED,
                 "%s was not found on the dynamic loader's path (%s) or in %s. %s"
                         .formatted(name, String.join("; ", misses), searched, fix()));
@@ -81,27 +81,27 @@ record LibrarySearch(String name, List<String> fileNames, String marker, String 
         return reason.startsWith(fileName + ": ") && !reason.contains("ELFCLASS");
     }
 
-    private Outcome loadSetting(String file, String setting) {
+    private SearchResult loadSetting(String file, String setting) {
         try {
             return load(file);
         } catch (IOException e) {
-            return new Outcome.Failed(
+            return new SearchResult.NotLoaded(
                     Status.BROKEN,
                     "%s=%s does not load: %s. Set it to the path of a working %s, or unset it to search for one."
                             .formatted(setting, file, e.getMessage(), String.join(" or ", fileNames)));
         }
     }
 
-    private Outcome load(String file) throws IOException {
+    private SearchResult load(String file) throws IOException {
         SharedObject library = SharedObject.open(file);
         if (library.find(marker).isEmpty()) {
             throw new IOException("it lacks " + marker + ", so it is not " + name);
         }
-        return new Outcome.Loaded(library, library.file());
+        return new SearchResult.Loaded(library, library.file());
     }
 
-    private Outcome broken(String found, IOException failure) {
-        return new Outcome.Failed(
+    private SearchResult broken(String found, IOException failure) {
+        return new SearchResult.NotLoaded(
                 Status.BROKEN, "%s but does not load: %s. %s".formatted(found, failure.getMessage(), fix()));
     }
 

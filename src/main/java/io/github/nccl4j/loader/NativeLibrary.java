@@ -63,16 +63,11 @@ public enum NativeLibrary {
         NO_NATIVE_ACCESS
     }
 
-    private final LibrarySearch search;
-    private volatile @Nullable Outcome outcome;
+    final LibrarySearch search;
+    private volatile @Nullable SearchResult outcome;
 
     NativeLibrary(LibrarySearch search) {
         this.search = search;
-    }
-
-    /** Returns the system property that names the library's file. */
-    public String property() {
-        return search.property();
     }
 
     /** Returns the library's symbols. The library loads at the first {@code find}, which throws if it cannot. */
@@ -91,7 +86,7 @@ public enum NativeLibrary {
 
     /** Tries to load the library, and tells how that went. */
     public Status status() {
-        return outcome() instanceof Outcome.Failed failed ? failed.status() : Status.LOADED;
+        return outcome() instanceof SearchResult.NotLoaded failed ? failed.status() : Status.LOADED;
     }
 
     /** Tells whether the library loads. */
@@ -101,18 +96,18 @@ public enum NativeLibrary {
 
     /** Returns the message that {@link #require} would throw, or nothing if the library loads. */
     public Optional<String> problem() {
-        return outcome() instanceof Outcome.Failed failed ? Optional.of(failed.message()) : Optional.empty();
+        return outcome() instanceof SearchResult.NotLoaded failed ? Optional.of(failed.message()) : Optional.empty();
     }
 
     /** Tells whether the library loads and exports a symbol. It calls {@code dlsym}: keep it off hot paths. */
     public boolean has(String symbol) {
-        return outcome() instanceof Outcome.Loaded loaded
+        return outcome() instanceof SearchResult.Loaded loaded
                 && loaded.library().find(symbol).isPresent();
     }
 
     /** Returns the file that was loaded, with symbolic links resolved, or nothing if the library does not load. */
     public Optional<String> location() {
-        return outcome() instanceof Outcome.Loaded loaded ? Optional.of(loaded.file()) : Optional.empty();
+        return outcome() instanceof SearchResult.Loaded loaded ? Optional.of(loaded.file()) : Optional.empty();
     }
 
     /** Returns the error for a symbol that the loaded version lacks. The generated stubs call this. */
@@ -121,22 +116,22 @@ public enum NativeLibrary {
                 .formatted(loaded().file(), symbol, search.name()));
     }
 
-    private Outcome.Loaded loaded() {
+    private SearchResult.Loaded loaded() {
         return switch (outcome()) {
-            case Outcome.Loaded loaded -> loaded;
-            case Outcome.Failed failed -> throw new UnavailableException(failed.message());
+            case SearchResult.Loaded loaded -> loaded;
+            case SearchResult.NotLoaded failed -> throw new UnavailableException(failed.message());
         };
     }
 
-    private Outcome outcome() {
-        Outcome known = outcome;
+    private SearchResult outcome() {
+        SearchResult known = outcome;
         if (known != null) {
             return known;
         }
         // Not remembered, since a module layer's controller can grant native access later.
         Optional<String> denied = NativeAccess.problem();
         if (denied.isPresent()) {
-            return new Outcome.Failed(Status.NO_NATIVE_ACCESS, denied.get());
+            return new SearchResult.NotLoaded(Status.NO_NATIVE_ACCESS, denied.get());
         }
         synchronized (search) {
             if (outcome == null) {

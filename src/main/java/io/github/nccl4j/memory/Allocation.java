@@ -17,7 +17,7 @@ public final class Allocation extends Shared {
     private final @Nullable MemorySegment segment;
     private final long address;
     private final Runnable free;
-    private final MemoryAccounting.@Nullable Entry entry;
+    private final MemoryAccounting.@Nullable AccountEntry entry;
     private final Collection<Shared> attachments = new CopyOnWriteArrayList<>();
     private final AtomicBoolean closed = new AtomicBoolean();
 
@@ -25,7 +25,7 @@ public final class Allocation extends Shared {
             @Nullable Context context,
             @Nullable MemorySegment segment,
             long address,
-            MemoryAccounting.@Nullable Entry entry,
+            MemoryAccounting.@Nullable AccountEntry entry,
             Runnable free) {
         this.context = context;
         this.segment = segment;

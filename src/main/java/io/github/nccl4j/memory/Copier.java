@@ -3,6 +3,7 @@ package io.github.nccl4j.memory;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.stream.CudaQueue;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.Waits;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
@@ -82,7 +83,7 @@ public final class Copier {
     }
 
     private void withStaging(Runnable body) {
-        stagingLock.lock();
+        Waits.lock(stagingLock, "another thread's copy", Waits.DEFAULT_LIMIT, FailureLatch.NONE);
         try {
             // A copy that was interrupted may have left a half in flight.
             queue.synchronize(Waits.DEFAULT_LIMIT);

@@ -2,7 +2,6 @@ package io.github.nccl4j.memory;
 
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.error.WaitException;
@@ -29,8 +28,7 @@ public final class DeviceMemory {
                 context,
                 bytes,
                 what,
-                () -> Cuda.getLong(
-                        "cuMemAlloc", out -> context.call(() -> CudaH.cuMemAlloc_v2(out, Math.max(bytes, 1)))));
+                () -> context.get("cuMemAlloc", out -> CudaH.cuMemAlloc_v2(out, Math.max(bytes, 1))));
         Allocation allocation = adopt(
                 context,
                 address,
@@ -39,7 +37,7 @@ public final class DeviceMemory {
                 () -> context.runQuietly("cuMemFree", () -> CudaH.cuMemFree_v2(address)));
         try {
             copier.zero(address, bytes);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             allocation.close();
             throw e;
         }
@@ -48,18 +46,12 @@ public final class DeviceMemory {
 
     /** Takes ownership of device memory. {@code free} runs at a moment when the device is idle. */
     public static Allocation adopt(Context context, long address, long bytes, String what, Runnable free) {
-        MemoryAccounting.Entry entry = MemoryAccounting.open(context, bytes, what);
-        Allocation allocation = new Allocation(
-                context,
-                null,
-                address,
-                entry,
-                () -> context.reclaimer().whenIdle(() -> {
-                    free.run();
-                    entry.freed();
-                }));
-        MemoryAccounting.watch(allocation, entry);
-        return allocation;
+        MemoryAccounting.AccountEntry entry = MemoryAccounting.open(context, bytes, what);
+        Runnable dispose = () -> context.reclaimer().whenIdle(() -> {
+            free.run();
+            entry.freed();
+        });
+        return MemoryAccounting.watch(new Allocation(context, null, address, entry, dispose), entry);
     }
 
     /** Returns zeroed host memory that every device can reach. Streams of other devices must not use it. */
@@ -70,7 +62,7 @@ public final class DeviceMemory {
                 obtain(context, bytes, what, () -> context.pin(bytes).address()));
         Arena arena = Arena.ofShared();
         MemorySegment segment = block.reinterpret(bytes, arena, null).fill((byte) 0);
-        MemoryAccounting.Entry entry = MemoryAccounting.open(null, bytes, what);
+        MemoryAccounting.AccountEntry entry = MemoryAccounting.open(null, bytes, what);
         Allocation allocation = new Allocation(context, segment, block.address(), entry, () -> {
             if (HostMemory.revoke(arena)) {
                 context.reclaimer().whenIdle(() -> {
@@ -79,8 +71,7 @@ public final class DeviceMemory {
                 });
             }
         });
-        MemoryAccounting.watch(allocation, entry);
-        return allocation;
+        return MemoryAccounting.watch(allocation, entry);
     }
 
     private static long obtain(Context context, long bytes, String what, LongSupplier allocate) {
@@ -149,8 +140,6 @@ public final class DeviceMemory {
     }
 
     private static int attribute(Context context, int attribute, long address) {
-        return Cuda.getInt(
-                "cuPointerGetAttribute",
-                out -> context.call(() -> CudaH.cuPointerGetAttribute(out, attribute, address)));
+        return (int) context.get("cuPointerGetAttribute", out -> CudaH.cuPointerGetAttribute(out, attribute, address));
     }
 }

@@ -42,15 +42,14 @@ public final class HostMemory {
             // Advice only: a kernel without huge pages refuses it, and the memory works the same.
             LibcH.madvise(segment, bytes, LibcH.MADV_HUGEPAGE());
         }
-        MemoryAccounting.Entry entry = MemoryAccounting.open(null, bytes, what);
+        MemoryAccounting.AccountEntry entry = MemoryAccounting.open(null, bytes, what);
         Allocation allocation = new Allocation(null, segment, segment.address(), entry, () -> {
             if (revoke(arena)) {
                 LibcH.free(block);
                 entry.freed();
             }
         });
-        MemoryAccounting.watch(allocation, entry);
-        return allocation;
+        return MemoryAccounting.watch(allocation, entry);
     }
 
     /** Makes the arena's segments unusable. Fails while a native call or an I/O operation holds one. */
@@ -74,13 +73,12 @@ public final class HostMemory {
     /** Takes ownership of host memory. {@code free} runs when the last holder has let go. */
     public static Allocation adopt(MemorySegment segment, String what, Runnable free) {
         requireUsable(segment);
-        MemoryAccounting.Entry entry = MemoryAccounting.open(null, segment.byteSize(), what);
+        MemoryAccounting.AccountEntry entry = MemoryAccounting.open(null, segment.byteSize(), what);
         Allocation allocation = new Allocation(null, segment, segment.address(), entry, () -> {
             free.run();
             entry.freed();
         });
-        MemoryAccounting.watch(allocation, entry);
-        return allocation;
+        return MemoryAccounting.watch(allocation, entry);
     }
 
     private static void requireUsable(MemorySegment segment) {

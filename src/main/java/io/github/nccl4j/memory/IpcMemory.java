@@ -5,7 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import io.github.nccl4j.bindings.cuda.CUipcMemHandle_st;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.error.CudaException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -34,23 +33,19 @@ public final class IpcMemory {
         long address;
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment struct = CUipcMemHandle_st.allocate(arena).copyFrom(MemorySegment.ofArray(handle));
-            address = Cuda.getLong(
+            address = context.get(
                     "cuIpcOpenMemHandle",
-                    out -> context.call(() ->
-                            CudaH.cuIpcOpenMemHandle_v2(out, struct, CudaH.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS())));
+                    out -> CudaH.cuIpcOpenMemHandle_v2(out, struct, CudaH.CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS()));
         } catch (CudaException e) {
             throw new CudaException(
                     e.getMessage() + "; let every process see all of the host's GPUs, or choose the shm transport",
                     e.code());
         }
+        Runnable close = () -> {
+            context.runQuietly("cuIpcCloseMemHandle", () -> CudaH.cuIpcCloseMemHandle(address));
+            afterClose.run();
+        };
         return new Allocation(
-                context,
-                null,
-                address,
-                null,
-                () -> context.reclaimer().whenIdle(() -> {
-                    context.runQuietly("cuIpcCloseMemHandle", () -> CudaH.cuIpcCloseMemHandle(address));
-                    afterClose.run();
-                }));
+                context, null, address, null, () -> context.reclaimer().whenIdle(close));
     }
 }

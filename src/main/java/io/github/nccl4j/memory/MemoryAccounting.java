@@ -17,20 +17,21 @@ public final class MemoryAccounting {
 
     private static final Set<String> ENTRIES =
             Set.of("io.github.nccl4j.model.Buffer", "io.github.nccl4j.Communicator", "io.github.nccl4j.interop.DLPack");
-    private static final Cleaner CLEANER = Cleaner.create();
+
     private static final Map<Integer, Totals> TOTALS = new HashMap<>();
-    private static final Set<Entry> OPEN = new LinkedHashSet<>();
+    private static final Set<AccountEntry> OPEN = new LinkedHashSet<>();
+    private static @Nullable Cleaner cleaner;
 
     public record Totals(long liveBytes, long peakBytes) {}
 
     /** One allocation. It does not refer to the allocation, so that a lost one can be collected and noticed. */
-    static final class Entry {
+    static final class AccountEntry {
         private final int account;
         private final long bytes;
         private final String description;
         private volatile boolean lost;
 
-        private Entry(int account, long bytes, String description) {
+        private AccountEntry(int account, long bytes, String description) {
             this.account = account;
             this.bytes = bytes;
             this.description = description;
@@ -56,8 +57,9 @@ public final class MemoryAccounting {
 
     private MemoryAccounting() {}
 
-    static Entry open(@Nullable Context device, long bytes, String what) {
-        Entry entry = new Entry(device == null ? HOST : device.ordinal(), bytes, what + ", allocated at " + caller());
+    static AccountEntry open(@Nullable Context device, long bytes, String what) {
+        AccountEntry entry =
+                new AccountEntry(device == null ? HOST : device.ordinal(), bytes, what + ", allocated at " + caller());
         synchronized (MemoryAccounting.class) {
             OPEN.add(entry);
             add(entry.account, bytes);
@@ -65,15 +67,22 @@ public final class MemoryAccounting {
         return entry;
     }
 
-    static void watch(Allocation allocation, Entry entry) {
-        CLEANER.register(allocation, entry::collected);
+    /** Returns the allocation, which is reported if it is lost. With no thread to be had for that, it is only counted. */
+    static synchronized Allocation watch(Allocation allocation, AccountEntry entry) {
+        try {
+            cleaner = cleaner == null ? Cleaner.create() : cleaner;
+            cleaner.register(allocation, entry::collected);
+        } catch (OutOfMemoryError noThread) {
+            Log.warning("a leak of this would not be reported: " + entry.description, noThread);
+        }
+        return allocation;
     }
 
-    private static synchronized void forget(Entry entry) {
+    private static synchronized void forget(AccountEntry entry) {
         OPEN.remove(entry);
     }
 
-    private static synchronized boolean isOpen(Entry entry) {
+    private static synchronized boolean isOpen(AccountEntry entry) {
         return OPEN.contains(entry);
     }
 

@@ -153,7 +153,7 @@ public final class Region {
                     releaseWith(source);
                 }
             });
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             releaseWith(source);
             throw e;
         }

@@ -6,7 +6,6 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.bindings.libc.LibcH;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.loader.NativeAccess;
@@ -67,7 +66,7 @@ public record SharedMemory(long pid, int descriptor, long tag, long bytes) {
             if (device != null) {
                 pin(device, segment);
             }
-            MemoryAccounting.Entry entry = MemoryAccounting.open(null, bytes, what);
+            MemoryAccounting.AccountEntry entry = MemoryAccounting.open(null, bytes, what);
             Runnable unmap = () -> {
                 if (HostMemory.revoke(arena)) {
                     entry.freed();
@@ -80,7 +79,7 @@ public record SharedMemory(long pid, int descriptor, long tag, long bytes) {
                         unmap.run();
                     });
             return new Allocation(device, segment, segment.address(), entry, free);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             arena.close();
             throw e;
         }
@@ -102,9 +101,7 @@ public record SharedMemory(long pid, int descriptor, long tag, long bytes) {
     private static void pin(Context device, MemorySegment segment) {
         int flags = CudaH.CU_MEMHOSTREGISTER_PORTABLE() | CudaH.CU_MEMHOSTREGISTER_DEVICEMAP();
         device.run("cuMemHostRegister", () -> CudaH.cuMemHostRegister_v2(segment, segment.byteSize(), flags));
-        long seen = Cuda.getLong(
-                "cuMemHostGetDevicePointer",
-                out -> device.call(() -> CudaH.cuMemHostGetDevicePointer_v2(out, segment, 0)));
+        long seen = device.get("cuMemHostGetDevicePointer", out -> CudaH.cuMemHostGetDevicePointer_v2(out, segment, 0));
         if (seen != segment.address()) {
             unpin(device, segment);
             throw new UnavailableException(

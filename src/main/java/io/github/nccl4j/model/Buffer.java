@@ -4,7 +4,6 @@ import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.DeviceMemory;
@@ -66,14 +65,14 @@ public final class Buffer implements AutoCloseable {
      * @throws AllocationException if it does not fit
      */
     public static Buffer allocate(Device device, DataType type, long count) {
-        Context context = context(device);
+        Context context = Internals.context(device);
         return new Buffer(
                 DeviceMemory.allocate(context, bytes(type, count), describe(type, count, context, true)), type, count);
     }
 
     /** Allocates zeroed, pinned host memory, for copies on the streams of one GPU. */
     public static Buffer allocatePinned(Device device, DataType type, long count) {
-        Context context = context(device);
+        Context context = Internals.context(device);
         return new Buffer(
                 DeviceMemory.allocatePinned(context, bytes(type, count), describe(type, count, context, false)),
                 type,
@@ -88,7 +87,7 @@ public final class Buffer implements AutoCloseable {
     /** Borrows device memory that other code owns. It must stay allocated while any work uses it. */
     public static Buffer wrap(Device device, long address, DataType type, long count) {
         requireAligned(address, type);
-        return new Buffer(DeviceMemory.wrap(context(device), address, bytes(type, count)), type, count);
+        return new Buffer(DeviceMemory.wrap(Internals.context(device), address, bytes(type, count)), type, count);
     }
 
     /** Borrows native host memory that every thread may use. It must stay allocated while any work uses it. */
@@ -119,7 +118,7 @@ public final class Buffer implements AutoCloseable {
     public static Buffer adopt(Device device, long address, DataType type, long count, Runnable free) {
         Runnable guarded = logFailureOf(free);
         requireAligned(address, type);
-        Context context = context(device);
+        Context context = Internals.context(device);
         long bytes = bytes(type, count);
         DeviceMemory.requireRange(context, address, bytes);
         return new Buffer(
@@ -328,10 +327,6 @@ public final class Buffer implements AutoCloseable {
             throw new IllegalArgumentException("cannot copy between overlapping buffers; go through a third one");
         }
         return other;
-    }
-
-    private static Context context(Device device) {
-        return Driver.devices().get(device.ordinal());
     }
 
     private static long bytes(DataType type, long count) {

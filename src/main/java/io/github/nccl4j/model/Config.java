@@ -216,7 +216,7 @@ public final class Config {
 
         /**
          * Names the transport of the edge on which a rank sends: {@code p2p}, {@code shm}, {@code socket}, {@code rdma},
-         * {@code rdma-send} or a plugin's. Several are dealt to the ranks in turn, and "" leaves one edge to be chosen. Each is
+         * {@code rdma-send} or a plugin's. With several, rank 0 gets the first, rank 1 the second, and so on, and "" leaves one edge to be chosen. Each is
          * used, or making the communicator fails with the edge and the reason.
          */
         public Builder transports(String... names) {

@@ -1,23 +1,13 @@
 package io.github.nccl4j.profile;
 
 import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.stream.LongStream;
 
 /** Times work on host memory, whose thread reads the clock itself. */
-final class HostTimer implements Timer {
-    static final int SLOTS = 8192;
+final class HostTimer implements LaunchTimer {
 
-    private final AtomicLongArray times = new AtomicLongArray(2 * SLOTS);
-
-    HostTimer() {
-        for (int i = 0; i < times.length(); i++) {
-            times.setPlain(i, NOT_YET);
-        }
-    }
-
-    @Override
-    public int slots() {
-        return SLOTS;
-    }
+    private final AtomicLongArray times = new AtomicLongArray(
+            LongStream.generate(() -> NOT_YET).limit(2 * SLOTS).toArray());
 
     void started(int slot) {
         // Partner: start().

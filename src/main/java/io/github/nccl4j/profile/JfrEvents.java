@@ -17,7 +17,7 @@ import jdk.jfr.StackTrace;
 import jdk.jfr.Timespan;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's events for the JDK Flight Recorder. That dates an event by its commit, so the real times are fields. */
+/** The profiler {@code jfr}: one rank's events for the JDK Flight Recorder. That dates an event by its commit, so the real times are fields. */
 final class JfrEvents implements Observer {
     @Category("nccl4j")
     @StackTrace(false)

@@ -3,11 +3,13 @@ package io.github.nccl4j.profile;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.WaitException;
-import io.github.nccl4j.profile.ProfilerThread.Event;
 import io.github.nccl4j.profile.ProfilerThread.Feed;
+import io.github.nccl4j.profile.ProfilerThread.ObserverCall;
+import io.github.nccl4j.spi.Profiler;
 import io.github.nccl4j.spi.Profiler.Call;
 import io.github.nccl4j.spi.Profiler.Run;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.StateLock;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Log;
 import java.time.Duration;
@@ -15,10 +17,9 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** Follows one rank's launches from the journal to their end, and makes events of them. Any thread may call. */
+/** Follows one rank's launches from its {@link OperationLog} to their end, and makes events of them. Any thread may call. */
 final class LaunchTracker {
     /** A failed rank's work stops in less, if it ever does. */
     private static final long GIVE_UP_NANOS = 5_000_000_000L;
@@ -26,15 +27,15 @@ final class LaunchTracker {
     /** A wait for a stream can return a moment before the end of its last launch shows. */
     private static final Duration LAST_END_LIMIT = Duration.ofMillis(20);
 
-    private static final class Launch {
+    private static final class TrackedLaunch {
         final long index;
         final Call[] calls;
         final long enqueued;
-        long start = Timer.NOT_YET;
+        long start = LaunchTimer.NOT_YET;
         long end;
         boolean startReported;
 
-        Launch(long index, Call[] calls, long enqueued) {
+        TrackedLaunch(long index, Call[] calls, long enqueued) {
             this.index = index;
             this.calls = calls;
             this.enqueued = enqueued;
@@ -42,15 +43,16 @@ final class LaunchTracker {
     }
 
     private final Member member;
-    private final OperationLog journal;
-    private final Timer timer;
+    private final OperationLog log;
+    private final LaunchTimer timer;
     private final StepLog steps;
-    private final List<Feed> feeds;
 
     /** Guards all below. */
-    private final ReentrantLock lock = new ReentrantLock();
+    private final StateLock lock = new StateLock();
 
-    private final Deque<Launch> running = new ArrayDeque<>();
+    private final List<Feed> feeds = new ArrayList<>();
+
+    private final Deque<TrackedLaunch> running = new ArrayDeque<>();
     private long read;
     private long lastLook;
     private long lastEnd = Long.MIN_VALUE;
@@ -58,45 +60,54 @@ final class LaunchTracker {
     private boolean timerBroke;
     private boolean closing;
     private boolean finished;
+    private boolean timerClosed;
+
+    /** What a look threw. The feeds are then closed, however many looks that takes on a full heap. */
+    private @Nullable Throwable broken;
 
     // Of the look that is under way.
-    private List<Event> events = new ArrayList<>();
+    private List<ObserverCall> events = new ArrayList<>();
     private long records;
     private long lost;
 
-    LaunchTracker(Member member, OperationLog journal, Timer timer, List<Feed> feeds) {
+    LaunchTracker(Member member, OperationLog log, LaunchTimer timer) {
         this.member = member;
-        this.journal = journal;
+        this.log = log;
         this.timer = timer;
-        this.feeds = feeds;
+
         this.steps = StepLog.of(member);
         steps.setOn(true);
     }
 
+    void subscribe(Profiler profiler, Profiler.Rank rank) {
+        lock.run(() -> feeds.add(ProfilerThread.subscribe(profiler, rank)));
+    }
+
     /** Passes on what has happened since the last look, and returns whether there will never be more. */
     boolean look() {
-        lock.lock();
+        return lock.get(this::advance);
+    }
+
+    private boolean advance() {
         try {
-            if (!finished) {
+            if (!finished && broken == null) {
                 collect();
-                if (closing && (running.isEmpty() || member.failedLongerThan(GIVE_UP_NANOS))) {
-                    finish();
-                    timer.close();
-                }
             }
-            return finished;
-        } finally {
-            lock.unlock();
+            if (broken != null || (closing && (running.isEmpty() || member.failedLongerThan(GIVE_UP_NANOS)))) {
+                finish();
+            }
+            if (finished && closing && !timerClosed) {
+                timerClosed = true;
+                timer.close();
+            }
+        } catch (RuntimeException | Error e) {
+            broken = e;
         }
+        return timerClosed;
     }
 
     void close() {
-        lock.lock();
-        try {
-            closing = true;
-        } finally {
-            lock.unlock();
-        }
+        lock.run(() -> closing = true);
         try {
             Waits.until(this::look, "the last launch's end", LAST_END_LIMIT, Backoff.PARK);
             ProfilerThread.awaitClosed(feeds);
@@ -107,30 +118,30 @@ final class LaunchTracker {
 
     /** Ends the feeds of a rank that may still be recording. */
     void abandon() {
-        lock.lock();
-        try {
-            if (!finished) {
-                collect();
-                finish();
-            }
-        } finally {
-            lock.unlock();
-        }
+        lock.run(() -> {
+            advance();
+            finish();
+        });
     }
 
     private void finish() {
-        finished = true;
-        steps.setOn(false);
-        dropRunning();
-        send();
-        feeds.forEach(Feed::close);
+        if (!finished) {
+            steps.setOn(false);
+            dropRunning();
+            send();
+            feeds.forEach(Feed::close);
+            finished = true;
+            if (broken != null) {
+                Log.warning("a rank is no longer profiled", broken);
+            }
+        }
     }
 
     private void collect() {
         long now = System.nanoTime();
         long readBefore = read;
-        for (long published = journal.published(); read < published; ) {
-            Launch launch = new Launch(read, journal.read(read), journal.enqueued(read));
+        for (long published = log.published(); read < published; ) {
+            TrackedLaunch launch = new TrackedLaunch(read, log.read(read), log.enqueued(read));
             read += launch.calls.length;
             for (Call call : launch.calls) {
                 events.add(observer -> observer.enqueued(call));
@@ -141,8 +152,8 @@ final class LaunchTracker {
                 running.add(launch);
             }
         }
-        List<Launch> ended = time(readBefore);
-        journal.free(running.isEmpty() ? read : running.getFirst().index);
+        List<TrackedLaunch> ended = time(readBefore);
+        log.free(running.isEmpty() ? read : running.getFirst().index);
         lastLook = now;
 
         // After the ends were seen, so that a launch which a failure ended is never taken for a whole one.
@@ -155,7 +166,7 @@ final class LaunchTracker {
         StepLog.Taken taken = steps.take();
         taken.steps().forEach(step -> events.add(observer -> observer.proxyStep(step)));
         records += taken.steps().size();
-        lost += taken.lost() + journal.takeLost();
+        lost += taken.lost() + log.takeLost();
         send();
         if (news != null) {
             feeds.forEach(feed -> feed.fail(news));
@@ -163,8 +174,8 @@ final class LaunchTracker {
     }
 
     /** Returns the launches that have ended. Those below {@code readBefore} had not at the last look. */
-    private List<Launch> time(long readBefore) {
-        List<Launch> ended = new ArrayList<>();
+    private List<TrackedLaunch> time(long readBefore) {
+        List<TrackedLaunch> ended = new ArrayList<>();
         try {
             while (!timerBroke && !running.isEmpty() && hasEnded(running.getFirst(), readBefore)) {
                 ended.add(running.removeFirst());
@@ -179,19 +190,19 @@ final class LaunchTracker {
         return ended;
     }
 
-    private boolean hasEnded(Launch launch, long readBefore) {
-        int slot = journal.slot(launch.index);
+    private boolean hasEnded(TrackedLaunch launch, long readBefore) {
+        int slot = log.slot(launch.index);
         long notBefore = launch.index < readBefore ? Math.max(lastLook, launch.enqueued) : launch.enqueued;
-        if (launch.start == Timer.NOT_YET) {
+        if (launch.start == LaunchTimer.NOT_YET) {
             long start = timer.start(slot, launch.enqueued, notBefore);
-            if (start == Timer.NOT_YET) {
+            if (start == LaunchTimer.NOT_YET) {
                 return false;
             }
             // A rank's launches never overlap, though the estimate of a device's clock may move between two.
             launch.start = Math.max(start, lastEnd);
         }
         long duration = timer.duration(slot, notBefore);
-        if (duration == Timer.NOT_YET) {
+        if (duration == LaunchTimer.NOT_YET) {
             return false;
         }
         launch.end = launch.start + duration;
@@ -212,7 +223,7 @@ final class LaunchTracker {
         }
     }
 
-    private void report(Launch launch) {
+    private void report(TrackedLaunch launch) {
         reportStart(launch);
         long lastWhole = failure == null ? 0 : member.lastCompleted();
         for (Call call : launch.calls) {
@@ -223,8 +234,8 @@ final class LaunchTracker {
         records += launch.calls.length;
     }
 
-    private void reportStart(Launch launch) {
-        if (launch.start != Timer.NOT_YET && !launch.startReported) {
+    private void reportStart(TrackedLaunch launch) {
+        if (launch.start != LaunchTimer.NOT_YET && !launch.startReported) {
             launch.startReported = true;
             long start = WallClock.nanos(launch.start);
             for (Call call : launch.calls) {

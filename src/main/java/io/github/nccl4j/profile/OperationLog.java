@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class OperationLog {
     static final int NO_SLOT = -1;
 
-    private static final class Entry {
+    static final class LoggedCall {
         String operation = "";
         DataType type = DataType.INT8;
 
@@ -35,7 +35,7 @@ final class OperationLog {
         long enqueued;
     }
 
-    private final Entry[] entries;
+    private final LoggedCall[] entries;
     private final AtomicLong published = new AtomicLong();
     private final AtomicLong freed = new AtomicLong();
     private final AtomicLong lost = new AtomicLong();
@@ -43,37 +43,21 @@ final class OperationLog {
     private boolean overflowed;
 
     OperationLog(int slots) {
-        entries = new Entry[slots];
-        Arrays.setAll(entries, _ -> new Entry());
+        entries = new LoggedCall[slots];
+        Arrays.setAll(entries, _ -> new LoggedCall());
     }
 
     int slot(long index) {
         return (int) index & (entries.length - 1);
     }
 
-    void stage(
-            String operation,
-            long number,
-            DataType type,
-            @Nullable ReduceOp op,
-            int peer,
-            long count,
-            long bytes,
-            double busFactor) {
+    /** Returns the entry to fill for the next operation of the launch, or null if there is no room. */
+    @Nullable
+    LoggedCall stage() {
         long index = published.getPlain() + staged++;
         // Partner: free().
         overflowed |= index - freed.getAcquire() >= entries.length;
-        if (!overflowed) {
-            Entry entry = entries[slot(index)];
-            entry.operation = operation;
-            entry.number = number;
-            entry.type = type;
-            entry.op = op;
-            entry.peer = peer;
-            entry.count = count;
-            entry.bytes = bytes;
-            entry.busFactor = busFactor;
-        }
+        return overflowed ? null : entries[slot(index)];
     }
 
     /** Makes a launch of what is staged, and returns its slot, or {@link #NO_SLOT}. Follow with {@link #publish}. */
@@ -107,10 +91,10 @@ final class OperationLog {
 
     /** Returns the operations of the launch whose first has this index. */
     Call[] read(long launch) {
-        Entry first = entries[slot(launch)];
+        LoggedCall first = entries[slot(launch)];
         Call[] calls = new Call[first.fused];
         for (int i = 0; i < calls.length; i++) {
-            Entry entry = entries[slot(launch + i)];
+            LoggedCall entry = entries[slot(launch + i)];
             calls[i] = new Call(
                     entry.operation,
                     entry.number,

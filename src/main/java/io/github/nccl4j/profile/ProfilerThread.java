@@ -5,6 +5,7 @@ import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.spi.Profiler;
 import io.github.nccl4j.spi.Profiler.Observer;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
@@ -30,11 +31,11 @@ final class ProfilerThread {
     private static final long FLUSH_NANOS = 1_000_000_000;
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(2);
 
-    /** Guarded by the class. A courier leaves when it has closed its last feed. */
+    /** Guarded by the class. A thread leaves when it has closed its last feed. */
     private static final IdentityHashMap<Profiler, ProfilerThread> RUNNING = new IdentityHashMap<>();
 
     /** One call of an observer. */
-    interface Event {
+    interface ObserverCall {
         void tell(Observer observer) throws IOException;
     }
 
@@ -50,19 +51,22 @@ final class ProfilerThread {
 
     private ProfilerThread(Profiler profiler) {
         this.profiler = profiler;
-        this.name = profiler.getClass().getName();
+        this.name = profiler instanceof Profilers.BuiltIn ours
+                ? ours.name()
+                : profiler.getClass().getName();
     }
 
+    /** Throws if the profiler has no thread yet, and none can be started. */
     static synchronized Feed subscribe(Profiler profiler, Profiler.Rank rank) {
-        ProfilerThread courier = RUNNING.get(profiler);
-        if (courier == null) {
-            courier = new ProfilerThread(profiler);
-            Thread.ofPlatform().daemon().name("nccl4j-profiler").start(courier::run);
-            RUNNING.put(profiler, courier);
+        ProfilerThread thread = RUNNING.get(profiler);
+        if (thread == null) {
+            thread = new ProfilerThread(profiler);
+            Threads.start("profiler", thread::run, thread::onFailure);
+            RUNNING.put(profiler, thread);
         }
-        Feed feed = courier.new Feed(rank);
-        courier.feeds.add(feed);
-        courier.tasks.add(feed::open);
+        Feed feed = thread.new Feed(rank);
+        thread.feeds.add(feed);
+        thread.tasks.add(feed::open);
         return feed;
     }
 
@@ -81,7 +85,7 @@ final class ProfilerThread {
         List<Feed> all;
         synchronized (ProfilerThread.class) {
             all = RUNNING.values().stream()
-                    .flatMap(courier -> courier.feeds.stream())
+                    .flatMap(thread -> thread.feeds.stream())
                     .toList();
         }
         awaitClosed(all);
@@ -114,12 +118,27 @@ final class ProfilerThread {
         }
     }
 
+    /** Only a full heap or a broken logger ends the thread. Nobody waits for it then, and later ranks get a new one. */
+    private void onFailure(Throwable failure) {
+        synchronized (ProfilerThread.class) {
+            RUNNING.remove(profiler, this);
+        }
+        // Nothing more is queued.
+        waitingEvents.set(MAX_WAITING_EVENTS);
+        tasks.clear();
+        for (Feed feed : feeds) {
+            feed.threw = true;
+            feed.end();
+        }
+        Log.warning("the thread of the profiler " + name + " has failed, so its ranks are no longer profiled", failure);
+    }
+
     /** One rank's events for this profiler. One thread at a time may add to it, and none of that waits. */
     final class Feed {
         private final Profiler.Rank rank;
         private long lost;
 
-        // The courier's.
+        // The thread's.
         private @Nullable Observer observer;
         private boolean threw;
         private boolean unflushed;
@@ -129,7 +148,7 @@ final class ProfilerThread {
         }
 
         /** The events complete {@code records} operations and steps, and {@code lostBefore} others never got this far. */
-        void offer(List<Event> events, long records, long lostBefore) {
+        void offer(List<ObserverCall> events, long records, long lostBefore) {
             lost += lostBefore;
             if (waitingEvents.get() >= MAX_WAITING_EVENTS) {
                 lost += records;
@@ -151,10 +170,14 @@ final class ProfilerThread {
 
         void close() {
             reportLost();
-            tasks.add(() -> {
+            tasks.add(this::end);
+        }
+
+        private void end() {
+            if (feeds.contains(this)) {
                 deliver(Observer::closed);
                 feeds.remove(this);
-            });
+            }
         }
 
         private void reportLost() {
@@ -165,7 +188,7 @@ final class ProfilerThread {
             }
         }
 
-        private void enqueue(List<Event> events) {
+        private void enqueue(List<ObserverCall> events) {
             waitingEvents.addAndGet(events.size());
             tasks.add(() -> {
                 for (int i = 0; i < events.size() && !threw; i++) {
@@ -192,7 +215,7 @@ final class ProfilerThread {
             }
         }
 
-        private void deliver(Event event) {
+        private void deliver(ObserverCall event) {
             try {
                 if (observer != null) {
                     event.tell(observer);

@@ -6,18 +6,38 @@ import io.github.nccl4j.spi.Profiler;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /** Finds the profilers that a configuration asks for. A process has one object of each that is named. */
 public final class Profilers {
-    private static final List<Profiler> WRITERS = List.of(new Inspector(), new Prometheus(), new Trace());
-    private static final Profiler JFR = new Jfr();
+    /** A profiler of ours, whose observer is a class of its own. */
+    record BuiltIn(String name, Opener opener) implements Profiler {
+        interface Opener {
+            Observer open(Rank rank) throws IOException;
+        }
+
+        @Override
+        public Observer opened(Rank rank) throws IOException {
+            return opener.open(rank);
+        }
+    }
+
+    /** A lambda, so that the events' classes are not loaded in a runtime that lacks the flight recorder. */
+    private static final Profiler JFR = new BuiltIn("jfr", rank -> JfrEvents.open(rank));
+
+    private static final List<Profiler> BUILT_IN = List.of(
+            JFR,
+            new BuiltIn("inspector", Inspector::new),
+            new BuiltIn("prometheus", Prometheus::new),
+            new BuiltIn("trace", Trace::new));
     private static final Map<Class<?>, Profiler> SERVICES = new ConcurrentHashMap<>();
 
     private Profilers() {}
@@ -29,22 +49,12 @@ public final class Profilers {
      * @throws UnavailableException if one cannot run here
      */
     public static List<Profiler> of(Config config) {
-        List<Profiler> all = new ArrayList<>();
-        Stream.concat(
-                        config.plugins(Profiler.class).stream(),
-                        config.profilers().stream().map(name -> named(name, config.profileDirectory())))
-                .forEach(profiler -> {
-                    if (!containsSame(all, profiler)) {
-                        all.add(profiler);
-                    }
-                });
-        return all;
-    }
-
-    /** Two plugins that are equal, such as records of empty lists, are still two. */
-    @SuppressWarnings("ReferenceEquality")
-    private static boolean containsSame(List<Profiler> list, Profiler profiler) {
-        return list.stream().anyMatch(each -> each == profiler);
+        // Two plugins that are equal, such as records of empty lists, are still two.
+        Set<Profiler> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+        Stream<Profiler> named = config.profilers().stream().map(name -> named(name, config.profileDirectory()));
+        return Stream.concat(config.plugins(Profiler.class).stream(), named)
+                .filter(seen::add)
+                .toList();
     }
 
     private static Profiler named(String name, Path directory) {
@@ -55,7 +65,7 @@ public final class Profilers {
             }
             return JFR;
         }
-        for (Profiler writer : WRITERS) {
+        for (Profiler writer : BUILT_IN) {
             if (writer.name().equalsIgnoreCase(name)) {
                 requireWritable(writer.name(), directory);
                 return writer;
@@ -78,8 +88,7 @@ public final class Profilers {
                 .filter(each -> name.equalsIgnoreCase(each.name()))
                 .toList();
         if (found.isEmpty()) {
-            List<String> names = Stream.of(List.of(JFR), WRITERS, services)
-                    .flatMap(List::stream)
+            List<String> names = Stream.concat(BUILT_IN.stream(), services.stream())
                     .map(Profiler::name)
                     .toList();
             throw new IllegalArgumentException("no profiler is named '" + name + "'; choose from " + names

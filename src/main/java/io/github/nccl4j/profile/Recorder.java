@@ -14,29 +14,29 @@ import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a profiled rank writes to. Recording never waits and allocates nothing. It is for the holder of the rank's lane,
+ * What a profiled rank writes to. Recording never waits and allocates nothing. It is for the holder of the rank's call order,
  * except where a method says otherwise.
  *
  * <p>{@link #stage} each operation of a launch. Then on a GPU put the launch between {@link #beforeLaunch} and {@link
  * #afterLaunch}, and on the host call {@link #queued}, {@link #started} and {@link #ended}.
  */
 public final class Recorder {
-    private final Timer timer;
-    private final OperationLog journal;
-    private final LaunchTracker follower;
+    private final LaunchTimer timer;
+    private final OperationLog log;
+    private final LaunchTracker tracker;
     private int timing = OperationLog.NO_SLOT;
 
-    private Recorder(Member member, Profiler.Rank rank, Timer timer, List<Profiler> profilers) {
+    private Recorder(Member member, Profiler.Rank rank, LaunchTimer timer, List<Profiler> profilers) {
         this.timer = timer;
-        this.journal = new OperationLog(timer.slots());
-        this.follower = new LaunchTracker(
-                member,
-                journal,
-                timer,
-                profilers.stream()
-                        .map(each -> ProfilerThread.subscribe(each, rank))
-                        .toList());
-        Collector.add(follower);
+        this.log = new OperationLog(timer.slots());
+        this.tracker = new LaunchTracker(member, log, timer);
+        try {
+            profilers.forEach(each -> tracker.subscribe(each, rank));
+            Collector.add(tracker);
+        } catch (RuntimeException | Error noThread) {
+            tracker.close();
+            throw noThread;
+        }
     }
 
     /** Returns null if the configuration asks for no profiler, and throws if it asks for one that cannot run. */
@@ -52,7 +52,7 @@ public final class Recorder {
                 device == null ? OptionalInt.empty() : OptionalInt.of(device.ordinal()),
                 plan,
                 config.profileDirectory());
-        Timer timer = device == null
+        LaunchTimer timer = device == null
                 ? new HostTimer()
                 : plan.engine() == Engine.RING ? new StampTimer(device) : new EventTimer(device);
         return new Recorder(member, rank, timer, profilers);
@@ -72,30 +72,40 @@ public final class Recorder {
             long count,
             long bytes,
             double busFactor) {
-        journal.stage(operation, number, type, op, peer, count, bytes, busFactor);
+        OperationLog.LoggedCall entry = log.stage();
+        if (entry != null) {
+            entry.operation = operation;
+            entry.number = number;
+            entry.type = type;
+            entry.op = op;
+            entry.peer = peer;
+            entry.count = count;
+            entry.bytes = bytes;
+            entry.busFactor = busFactor;
+        }
     }
 
     /** Returns where the kernel should write its stamps, or 0. The queue has begun the launch's piece of work. */
     public long beforeLaunch(CudaQueue queue) {
         long now = System.nanoTime();
         boolean captured = queue.isCapturing();
-        int slot = journal.seal(now, captured);
+        int slot = log.seal(now, captured);
         timing = captured ? OperationLog.NO_SLOT : slot;
-        return timing == OperationLog.NO_SLOT ? 0 : ((Timer.OnDevice) timer).before(timing, queue, now);
+        return timing == OperationLog.NO_SLOT ? 0 : ((LaunchTimer.DeviceTimer) timer).before(timing, queue, now);
     }
 
     /** Left out if the launch threw, after which the rank has failed and records no more. */
     public void afterLaunch(CudaQueue queue) {
         if (timing != OperationLog.NO_SLOT) {
-            ((Timer.OnDevice) timer).after(timing, queue);
+            ((LaunchTimer.DeviceTimer) timer).after(timing, queue);
         }
-        journal.publish();
+        log.publish();
     }
 
     /** Returns what {@link #started} and {@link #ended} take. */
     public int queued() {
-        int slot = journal.seal(System.nanoTime(), false);
-        journal.publish();
+        int slot = log.seal(System.nanoTime(), false);
+        log.publish();
         return slot;
     }
 
@@ -118,6 +128,6 @@ public final class Recorder {
      * whole. Otherwise they hear it later. Any thread may call.
      */
     public void close() {
-        follower.close();
+        tracker.close();
     }
 }

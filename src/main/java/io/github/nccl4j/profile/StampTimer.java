@@ -12,9 +12,9 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Times our own kernels, which write the device's clock to pinned memory. That takes no call to the driver. */
-final class StampTimer implements Timer.OnDevice {
+final class StampTimer implements LaunchTimer.DeviceTimer {
     private static final VarHandle WORD = JAVA_LONG.varHandle();
-    static final int SLOTS = 8192;
+
     private static final long SLOT_BYTES = 2 * Long.BYTES;
 
     /** Ranks on one GPU read one clock, and so line up exactly. */
@@ -28,11 +28,6 @@ final class StampTimer implements Timer.OnDevice {
         this.memory = DeviceMemory.allocatePinned(context, SLOTS * SLOT_BYTES, "the profiler's time stamps");
         this.stamps = memory.segment();
         this.clock = CLOCKS.computeIfAbsent(context, _ -> new DeviceClock());
-    }
-
-    @Override
-    public int slots() {
-        return SLOTS;
     }
 
     @Override

@@ -8,6 +8,9 @@ import java.nio.channels.FileLock;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -16,7 +19,7 @@ import java.util.regex.Pattern;
  * A JSON array of trace events, to which several processes add. Each takes the file's lock and writes over the closing
  * bracket, so between writes the file is whole and can be opened.
  */
-final class TraceFile implements AutoCloseable {
+final class TraceFile {
     /** Goes up when an event is removed or changes its meaning. */
     private static final int VERSION = 1;
 
@@ -26,16 +29,28 @@ final class TraceFile implements AutoCloseable {
     private static final Pattern ORIGIN =
             Pattern.compile("\"version\": " + VERSION + ", \"origin_epoch_s\": (\\d{1,10})}");
 
+    /** By directory. Only the profiler's thread comes here. */
+    private static final Map<Path, TraceFile> OPEN = new HashMap<>();
+
     private final FileChannel channel;
     private final long originNanos;
     private final StringBuilder pending = new StringBuilder();
+    private int writers;
 
     private TraceFile(FileChannel channel, long originNanos) {
         this.channel = channel;
         this.originNanos = originNanos;
     }
 
-    static TraceFile open(Path path) throws IOException {
+    /** Returns the file that is open in the directory, or else opens the one that is named for the communicator. */
+    static TraceFile in(Path directory, String communicator) throws IOException {
+        if (!OPEN.containsKey(directory)) {
+            OPEN.put(directory, open(directory.resolve("trace-" + communicator + ".json")));
+        }
+        return Objects.requireNonNull(OPEN.get(directory));
+    }
+
+    private static TraceFile open(Path path) throws IOException {
         FileChannel channel =
                 FileChannel.open(path, StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE);
         try (FileLock _ = channel.lock()) {
@@ -111,10 +126,17 @@ final class TraceFile implements AutoCloseable {
         }
     }
 
-    @Override
-    public void close() throws IOException {
-        try (channel) {
-            flush();
+    void addWriter() {
+        writers++;
+    }
+
+    /** The last writer closes the file. */
+    void removeWriter() throws IOException {
+        if (--writers == 0) {
+            OPEN.values().remove(this);
+            try (channel) {
+                flush();
+            }
         }
     }
 }

@@ -1,10 +1,14 @@
 package io.github.nccl4j.topology;
 
+import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
+import io.github.nccl4j.driver.Driver;
 import java.nio.file.Path;
 import java.security.SecureRandom;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 
 /** Finds this process's {@link RankLocation}. */
 public final class Discovery {
@@ -25,20 +29,20 @@ public final class Discovery {
 
     /** Describes a rank on host memory. Loads no native library. */
     public RankLocation onHost() {
-        return site(Optional.empty());
+        return location(Optional.empty());
     }
 
     public RankLocation on(Context gpu) {
-        return site(Optional.of(GpuProbe.describe(gpu, files)));
+        return location(Optional.of(describe(gpu)));
     }
 
-    private RankLocation site(Optional<Gpu> gpu) {
+    private RankLocation location(Optional<Gpu> gpu) {
         return new RankLocation(host(), ProcessHandle.current().pid(), PROCESS_TOKEN, gpu, files.nics());
     }
 
     private Host host() {
-        String name = files.hostName();
-        String bootId = files.bootId();
+        String name = files.text("proc/sys/kernel/hostname");
+        String bootId = files.text("proc/sys/kernel/random/boot_id");
         String chosen = environment.getOrDefault("NCCL4J_HOSTID", "");
         return new Host(
                 // Machines that were cloned from one snapshot have the same boot id, so the name counts too.
@@ -49,5 +53,27 @@ public final class Discovery {
                 files.namespace("ipc"),
                 files.namespace("user"),
                 files.effectiveUid());
+    }
+
+    /** Asks the driver about a GPU and the others that this process sees, and NVML about the rest. Makes no context. */
+    private Gpu describe(Context gpu) {
+        String address = address(gpu);
+        Nvml.Findings nvml = Nvml.ask(address);
+        Set<String> peers = new HashSet<>(nvml.peers());
+        for (Context other : Driver.devices()) {
+            if (other.ordinal() != gpu.ordinal() && gpu.canReach(other)) {
+                peers.add(address(other));
+            } else {
+                peers.remove(address(other));
+            }
+        }
+        return new Gpu(gpu.uuid(), address, files.placeOf(address), peers, nvml.nvLinks());
+    }
+
+    private static String address(Context gpu) {
+        return Nvml.pciAddress(
+                gpu.attribute(CudaH.CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID()),
+                gpu.attribute(CudaH.CU_DEVICE_ATTRIBUTE_PCI_BUS_ID()),
+                gpu.attribute(CudaH.CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID()));
     }
 }

@@ -2,7 +2,7 @@ package io.github.nccl4j.topology;
 
 import io.github.nccl4j.topology.PciPlace.Distance;
 
-/** The best link between two sites: its kind, its cost to a ring, and the reason. Kind and cost are symmetric. */
+/** The best link between two locations: its kind, its cost to a ring, and the reason. Kind and cost are symmetric. */
 final class LinkSelector {
     /** Each slower kind costs this many of the kind before it, so a ring avoids its slowest kind first. */
     private static final long STEP = 32;
@@ -73,8 +73,8 @@ final class LinkSelector {
         return new Route(kind, reason);
     }
 
-    static PciPlace place(RankLocation site) {
-        return site.gpu().map(Gpu::place).orElse(PciPlace.UNKNOWN);
+    static PciPlace place(RankLocation location) {
+        return location.gpu().map(Gpu::place).orElse(PciPlace.UNKNOWN);
     }
 
     private static String throughHostBridge(RankLocation from, RankLocation to) {
@@ -118,7 +118,7 @@ final class LinkSelector {
         return Math.min(a.nvLinks().toSwitches(), b.nvLinks().toSwitches());
     }
 
-    private static Gpu gpu(RankLocation site) {
-        return site.gpu().orElseThrow();
+    private static Gpu gpu(RankLocation location) {
+        return location.gpu().orElseThrow();
     }
 }

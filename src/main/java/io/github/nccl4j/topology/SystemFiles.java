@@ -20,12 +20,8 @@ record SystemFiles(Path root) {
     private static final Pattern EFFECTIVE_UID = Pattern.compile("(?m)^Uid:\\s+\\d+\\s+(\\d+)");
     private static final Pattern LEADING_NUMBER = Pattern.compile("\\d+(\\.\\d+)?");
 
-    String hostName() {
-        return text(root.resolve("proc/sys/kernel/hostname"));
-    }
-
-    String bootId() {
-        return text(root.resolve("proc/sys/kernel/random/boot_id"));
+    String text(String file) {
+        return text(root.resolve(file));
     }
 
     String namespace(String kind) {
@@ -37,7 +33,7 @@ record SystemFiles(Path root) {
     }
 
     String effectiveUid() {
-        Matcher uid = EFFECTIVE_UID.matcher(text(root.resolve("proc/self/status")));
+        Matcher uid = EFFECTIVE_UID.matcher(text("proc/self/status"));
         return uid.find() ? uid.group(1) : "";
     }
 

@@ -10,7 +10,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /**
- * What follows from all ranks' sites. Pure and deterministic, so ranks agree without talking.
+ * What follows from all ranks' locations. Pure and deterministic, so ranks agree without talking.
  *
  * @param sites by rank
  */
@@ -18,7 +18,7 @@ public record Topology(List<RankLocation> sites) {
     public Topology {
         sites = List.copyOf(sites);
         if (sites.isEmpty()) {
-            throw new IllegalArgumentException("a topology needs at least one site");
+            throw new IllegalArgumentException("a topology needs at least one location");
         }
     }
 
@@ -28,13 +28,13 @@ public record Topology(List<RankLocation> sites) {
 
     /**
      * Returns the NIC for a rank's traffic: one that does RDMA if there is any, then the nearest to its GPU, then the
-     * fastest. A host's ranks are dealt in turn to NICs that are equally good.
+     * fastest. A host's ranks take NICs that are equally good in turn.
      */
     public Optional<Nic> nearestNic(int rank) {
-        RankLocation site = sites.get(rank);
-        List<Nic> best = bestNics(site);
+        RankLocation location = sites.get(rank);
+        List<Nic> best = bestNics(location);
         long turn = sites.subList(0, rank).stream()
-                .filter(earlier -> earlier.host().id().equals(site.host().id()))
+                .filter(earlier -> earlier.host().id().equals(location.host().id()))
                 .count();
         return best.isEmpty() ? Optional.empty() : Optional.of(best.get((int) (turn % best.size())));
     }
@@ -59,17 +59,20 @@ public record Topology(List<RankLocation> sites) {
     private List<Integer> orderWithinHost(List<Integer> ranks, boolean leaves) {
         // The search is quadratic. A host has few GPUs, but any number of ranks without one, whose links are all alike.
         RankLocation any = sites.get(ranks.getFirst());
-        if (ranks.stream().map(sites::get).allMatch(site -> site.gpu().isEmpty() && site.sharesMemoryWith(any))) {
+        if (ranks.stream()
+                .map(sites::get)
+                .allMatch(location -> location.gpu().isEmpty() && location.sharesMemoryWith(any))) {
             return ranks;
         }
         int first = leaves ? 1 : 0;
         int stops = first + ranks.size();
         long[][] costs = new long[stops][stops];
         for (int a = first; a < stops; a++) {
-            RankLocation site = sites.get(ranks.get(a - first));
+            RankLocation location = sites.get(ranks.get(a - first));
             for (int b = 0; b < a; b++) {
-                costs[a][b] =
-                        b < first ? costOfLeaving(site) : LinkSelector.cost(site, sites.get(ranks.get(b - first)));
+                costs[a][b] = b < first
+                        ? costOfLeaving(location)
+                        : LinkSelector.cost(location, sites.get(ranks.get(b - first)));
                 costs[b][a] = costs[a][b];
             }
         }
@@ -80,24 +83,25 @@ public record Topology(List<RankLocation> sites) {
     }
 
     /** Small beside the cost of any link, so it only settles ties. */
-    private static long costOfLeaving(RankLocation site) {
-        List<Nic> best = bestNics(site);
+    private static long costOfLeaving(RankLocation location) {
+        List<Nic> best = bestNics(location);
         return best.isEmpty()
                 ? 0
-                : switch (LinkSelector.place(site).distanceTo(best.getFirst().place())) {
+                : switch (LinkSelector.place(location)
+                        .distanceTo(best.getFirst().place())) {
                     case SWITCH -> 0;
                     case HOST_BRIDGE -> 1;
                     case SOCKETS -> 2;
                 };
     }
 
-    private static List<Nic> bestNics(RankLocation site) {
-        PciPlace place = LinkSelector.place(site);
+    private static List<Nic> bestNics(RankLocation location) {
+        PciPlace place = LinkSelector.place(location);
         Comparator<Nic> merit = Comparator.comparing((Nic nic) -> !nic.doesRdma())
                 .thenComparing(nic -> place.distanceTo(nic.place()))
                 .thenComparingInt(nic -> -nic.megabitsPerSecond());
         List<Nic> sorted =
-                site.nics().stream().sorted(merit.thenComparing(Nic::name)).toList();
+                location.nics().stream().sorted(merit.thenComparing(Nic::name)).toList();
         return sorted.stream()
                 .takeWhile(nic -> merit.compare(nic, sorted.getFirst()) == 0)
                 .toList();

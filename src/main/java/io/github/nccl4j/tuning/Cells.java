@@ -85,7 +85,7 @@ final class Cells {
     }
 
     IllegalArgumentException refusal(String column, String fix) {
-        String shown = raw(column).replaceAll("\\p{Cc}+", " ");
+        String shown = Text.printable(raw(column));
         return new IllegalArgumentException(column + " is "
                 + (shown.isEmpty() ? "empty" : "'" + shown.substring(0, Math.min(shown.length(), 60)) + "'") + "; "
                 + fix);

@@ -1,5 +1,6 @@
 package io.github.nccl4j.tuning;
 
+import io.github.nccl4j.text.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -60,7 +61,7 @@ final class Csv {
      * would start a new cell at each, so they go too.
      */
     static String text(String text) {
-        String plain = text.replaceAll("\\p{Cc}+", " ").replace(';', ',').strip();
+        String plain = Text.printable(text).replace(';', ',').strip();
         return plain.isEmpty() || Character.isLetter(plain.charAt(0)) ? plain : "'" + plain;
     }
 }

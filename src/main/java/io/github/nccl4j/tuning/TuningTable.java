@@ -4,30 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.nccl4j.spi.Tuner;
 import io.github.nccl4j.text.Log;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Collectors;
 
-/** The built-in tuner. Its rules do not overlap, so their order means nothing. */
-public final class TuningTable implements Tuner {
-    private final String source;
-    private final Map<Integer, Rule> byLine;
-
-    TuningTable(String source, Map<Integer, Rule> byLine) {
-        this.source = source;
-        this.byLine = new LinkedHashMap<>(byLine);
-    }
-
-    public List<Rule> rules() {
-        return List.copyOf(byLine.values());
-    }
-
-    @Override
-    public String name() {
-        return source;
-    }
+/** The built-in tuner, which is named for its file. Its rules do not overlap, so their order means nothing. */
+public record TuningTable(String name, Map<Integer, Rule> byLine) implements Tuner {
 
     /** Depends on what the rules say, and not on how the file spells or orders them. */
     @Override
@@ -55,7 +37,7 @@ public final class TuningTable implements Tuner {
                 .filter(rule -> rule.shape().meets(shape))
                 .toArray(Rule[]::new);
         if (ours.length == 0 && rank.rank() == 0) {
-            Log.warning(source + " has no row for a communicator with " + shape
+            Log.warning(name + " has no row for a communicator with " + shape
                     + ", which therefore keeps the defaults; nccl4j tune measures such rows");
         }
         return (collective, bytes) -> {

@@ -11,7 +11,6 @@ import io.github.nccl4j.cli.bench.ResultRow;
 import io.github.nccl4j.cli.bench.SeriesTimer;
 import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.measure.RankCalls;
-import io.github.nccl4j.cli.measure.RankExchange;
 import io.github.nccl4j.cli.measure.Series;
 import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.model.Config;
@@ -167,9 +166,8 @@ public final class ProfilerCost {
         ResultRow[] rows = new ResultRow[RANKS];
         ranks.run(profiled ? config().profilers("inspector").profileDirectory(directory) : config(), comm -> {
             try (RankCalls rankCalls = new RankCalls(comm);
-                    RankExchange exchange = new RankExchange(rankCalls);
                     Workload workload = new Workload(rankCalls, SERIES.type(), bytes)) {
-                SeriesTimer timer = new SeriesTimer(rankCalls, exchange, settings, SERIES, workload);
+                SeriesTimer timer = new SeriesTimer(rankCalls, settings, SERIES, workload);
                 if (warmJit) {
                     timer.warmJit(Duration.ofMillis(500));
                 }

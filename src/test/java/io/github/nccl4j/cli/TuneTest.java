@@ -31,7 +31,7 @@ class TuneTest {
         assertThat(run.status()).as(run.err()).isZero();
         assertThat(run.out()).contains("[10/10] reduce up to 8,192 bytes", "tuned/default", "wrote " + file);
         assertThat(run.rows()).hasSizeGreaterThanOrEqualTo(10).allMatch(row -> Double.parseDouble(row.get(4)) > 0);
-        assertThat(TableFile.read(file).rules())
+        assertThat(TableFile.read(file).byLine().values())
                 .hasSize(10)
                 .extracting(Rule::collective)
                 .contains(Collective.values());

@@ -122,15 +122,6 @@ class PlacementTest {
                 .isEqualTo(tasks);
     }
 
-    @Test
-    void aHostsRanksAreDealtToTheGpusThatEachSees() {
-        Placement third = place(SRUN_ON_THREE_HOSTS, SECRET, "SLURM_PROCID=6 SLURM_NODEID=1 SLURM_LOCALID=2");
-        assertThat(third.deviceOrdinal(8)).isEqualTo(2);
-        assertThat(third.deviceOrdinal(2)).isZero();
-        assertThat(third.deviceOrdinal(1)).isZero();
-        assertThatThrownBy(() -> third.deviceOrdinal(0)).isInstanceOf(IllegalArgumentException.class);
-    }
-
     @ParameterizedTest
     @CsvSource({
         "localhost:80, localhost, 80",

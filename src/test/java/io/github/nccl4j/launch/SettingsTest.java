@@ -3,7 +3,7 @@ package io.github.nccl4j.launch;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.nccl4j.loader.NativeLibrary;
+import io.github.nccl4j.loader.LibraryProperties;
 import io.github.nccl4j.model.Config;
 import java.io.IOException;
 import java.lang.reflect.Modifier;
@@ -48,10 +48,7 @@ class SettingsTest {
                 .isSubsetOf(Stream.concat(Settings.VARIABLES.stream(), Settings.OF_SCRIPTS.stream())
                         .toList());
         assertThat(find(code, "\"(nccl4j\\.[a-z][\\w.]*\\w)\"")).isSubsetOf(Settings.PROPERTIES);
-        assertThat(Settings.PROPERTIES)
-                .containsAll(Stream.of(NativeLibrary.values())
-                        .map(NativeLibrary::property)
-                        .toList());
+        assertThat(Settings.PROPERTIES).containsAll(LibraryProperties.all());
         assertThat(find(MANUAL, "`(NCCL_[A-Z_]+)`")).containsAll(find(code, "\"(NCCL_[A-Z_]+)\""));
     }
 

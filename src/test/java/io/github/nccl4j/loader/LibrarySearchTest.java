@@ -26,7 +26,7 @@ class LibrarySearchTest {
 
     @Test
     void findsALibraryOnTheLoadersPathAndReportsItsRealFile() throws IOException {
-        Outcome.Loaded loaded = loaded(MATHS.run(properties, Map.of(), () -> {
+        SearchResult.Loaded loaded = loaded(MATHS.run(properties, Map.of(), () -> {
             throw new AssertionError("listed directories although the loader's path has the library");
         }));
 
@@ -41,14 +41,14 @@ class LibrarySearchTest {
     void triesEveryFileNameInEveryDirectory() throws IOException {
         Path copy = copyOfMaths("libnccl4j-absent.so.1");
 
-        Outcome outcome = ABSENT.run(properties, Map.of(), () -> List.of(directory.resolve("nowhere"), directory));
+        SearchResult outcome = ABSENT.run(properties, Map.of(), () -> List.of(directory.resolve("nowhere"), directory));
 
         assertThat(loaded(outcome).file()).isEqualTo(copy.toRealPath().toString());
     }
 
     @Test
     void aMissingLibraryIsNotInstalledAndTheErrorSaysWhereItLooked() {
-        Outcome.Failed failed = failed(ABSENT.run(properties, Map.of(), () -> List.of(directory)));
+        SearchResult.NotLoaded failed = failed(ABSENT.run(properties, Map.of(), () -> List.of(directory)));
 
         assertThat(failed.status()).isEqualTo(Status.NOT_INSTALLED);
         assertThat(failed.message())
@@ -61,7 +61,7 @@ class LibrarySearchTest {
         Path junk = Files.writeString(directory.resolve("libnccl4j-absent.so.2"), "x".repeat(4096));
         copyOfMaths("libnccl4j-absent.so.1");
 
-        Outcome.Failed failed = failed(ABSENT.run(properties, Map.of(), () -> List.of(directory)));
+        SearchResult.NotLoaded failed = failed(ABSENT.run(properties, Map.of(), () -> List.of(directory)));
 
         assertThat(failed.status()).isEqualTo(Status.BROKEN);
         assertThat(failed.message()).contains(junk + " exists but does not load: " + junk + ": ", "ELF");
@@ -72,7 +72,7 @@ class LibrarySearchTest {
         Path copy = copyOfMaths("libnccl4j-absent.so.2");
         Files.writeString(copy, Files.readString(copy, ISO_8859_1).replace("libc.so.6", "gone.so.6"), ISO_8859_1);
 
-        Outcome.Failed failed = failed(ABSENT.run(properties, Map.of(), () -> List.of(directory)));
+        SearchResult.NotLoaded failed = failed(ABSENT.run(properties, Map.of(), () -> List.of(directory)));
 
         assertThat(failed.status()).isEqualTo(Status.BROKEN);
         assertThat(failed.message()).contains("does not load: gone.so.6");
@@ -93,7 +93,8 @@ class LibrarySearchTest {
     void aSettingThatDoesNotLoadFailsAlthoughTheSearchWouldSucceed() {
         Path absent = directory.resolve("absent.so");
 
-        Outcome.Failed failed = failed(MATHS.run(properties, Map.of("NCCL4J_LIBTEST", absent.toString()), List::of));
+        SearchResult.NotLoaded failed =
+                failed(MATHS.run(properties, Map.of("NCCL4J_LIBTEST", absent.toString()), List::of));
 
         assertThat(failed.status()).isEqualTo(Status.BROKEN);
         assertThat(failed.message()).startsWith("NCCL4J_LIBTEST=" + absent + " does not load: " + absent + ": ");
@@ -103,7 +104,7 @@ class LibrarySearchTest {
     void aSettingThatNamesAnotherLibraryIsRefused() {
         properties.setProperty("nccl4j.libtest", "libc.so.6");
 
-        Outcome.Failed failed = failed(MATHS.run(properties, Map.of(), List::of));
+        SearchResult.NotLoaded failed = failed(MATHS.run(properties, Map.of(), List::of));
 
         assertThat(failed.message()).contains("-Dnccl4j.libtest=libc.so.6", "it lacks cos, so it is not libtest");
     }
@@ -113,7 +114,7 @@ class LibrarySearchTest {
         properties.setProperty("nccl4j.libtest", "");
 
         assertThat(MATHS.run(properties, Map.of("NCCL4J_LIBTEST", ""), List::of))
-                .isInstanceOf(Outcome.Loaded.class);
+                .isInstanceOf(SearchResult.Loaded.class);
     }
 
     @Test
@@ -137,11 +138,11 @@ class LibrarySearchTest {
         return Files.copy(Path.of(SharedObject.open("libm.so.6").file()), directory.resolve(name));
     }
 
-    private static Outcome.Loaded loaded(Outcome outcome) {
-        return assertInstanceOf(Outcome.Loaded.class, outcome, outcome::toString);
+    private static SearchResult.Loaded loaded(SearchResult outcome) {
+        return assertInstanceOf(SearchResult.Loaded.class, outcome, outcome::toString);
     }
 
-    private static Outcome.Failed failed(Outcome outcome) {
-        return assertInstanceOf(Outcome.Failed.class, outcome, outcome::toString);
+    private static SearchResult.NotLoaded failed(SearchResult outcome) {
+        return assertInstanceOf(SearchResult.NotLoaded.class, outcome, outcome::toString);
     }
 }

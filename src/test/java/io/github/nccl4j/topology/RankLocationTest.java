@@ -31,8 +31,8 @@ class RankLocationTest {
     @Test
     void anotherVersionIsNamed() {
         byte[] bytes = SITE.toBytes();
-        bytes[0] = 2;
-        assertThatThrownBy(() -> RankLocation.fromBytes(bytes)).hasMessageContainingAll("format 2", "same version");
+        bytes[0] = 1;
+        assertThatThrownBy(() -> RankLocation.fromBytes(bytes)).hasMessageContainingAll("format 1", "same version");
     }
 
     @Test

@@ -53,7 +53,7 @@ class TableFileTest {
     @ParameterizedTest
     @MethodSource("savedAgain")
     void aTableReadsTheSameHoweverItWasSaved(String text) {
-        assertThat(TableFile.parse("t.csv", text).rules()).isEqualTo(RULES);
+        assertThat(TableFile.parse("t.csv", text).byLine().values()).containsExactlyElementsOf(RULES);
     }
 
     @ParameterizedTest
@@ -120,7 +120,7 @@ class TableFileTest {
                 9,
                 Choice.DEFAULT);
         String text = TableFile.format(List.of(new TableRow(rule, 1, 2, "\t" + name + ";=2\n=3")));
-        assertThat(TableFile.parse("t.csv", text).rules()).containsExactly(rule);
+        assertThat(TableFile.parse("t.csv", text).byLine().values()).containsExactly(rule);
         List<String> cells = Csv.split(text, ',').get(1).cells();
         assertThat(List.of(cells.get(3), cells.getLast())).allMatch(cell -> cell.matches("['a][^;\n]*"));
     }

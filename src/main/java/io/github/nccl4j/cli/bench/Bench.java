@@ -42,7 +42,7 @@ public final class Bench {
         }
         ranks.run(devices, settings.sizes().maxBytes(), comm -> {
             try (RankCalls rankCalls = new RankCalls(comm)) {
-                Sweep.run(rankCalls, settings, out);
+                new Sweep(rankCalls, settings, out).run();
             }
         });
     }

@@ -2,7 +2,7 @@ package io.github.nccl4j.cli.bench;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.access.Internals;
-import io.github.nccl4j.cli.measure.RankExchange;
+import io.github.nccl4j.cli.measure.RankCalls;
 import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
 import java.util.List;
@@ -15,16 +15,17 @@ import java.util.Set;
  * @param places where each rank works, in rank order
  */
 record BenchSetup(Plan plan, List<String> places, boolean sharesGpu) {
-    static BenchSetup gather(Communicator comm, RankExchange exchange) {
+    static BenchSetup gather(RankCalls rankCalls) {
+        Communicator comm = rankCalls.comm();
         String place = comm.device()
                 .map(gpu -> "GPU " + gpu.ordinal() + ", " + gpu.name() + ", sm_" + gpu.computeCapability())
                 .orElse("host memory, " + Runtime.getRuntime().availableProcessors() + " processors");
         // Under a launcher every rank may call its own GPU number 0.
-        List<String> gpus = exchange.gather(
+        List<String> gpus = rankCalls.gather(
                 comm.device().map(gpu -> Internals.context(gpu).uuid()).orElse(""));
         return new BenchSetup(
                 comm.plan(),
-                exchange.gather(place),
+                rankCalls.gather(place),
                 comm.device().isPresent() && Set.copyOf(gpus).size() < gpus.size());
     }
 

@@ -4,7 +4,6 @@ import io.github.nccl4j.cli.bench.BenchSettings.Blocking;
 import io.github.nccl4j.cli.bench.ResultRow.Figures;
 import io.github.nccl4j.cli.measure.Operands;
 import io.github.nccl4j.cli.measure.RankCalls;
-import io.github.nccl4j.cli.measure.RankExchange;
 import io.github.nccl4j.cli.measure.Series;
 import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.error.Nccl4jException;
@@ -24,16 +23,15 @@ public final class SeriesTimer {
     private static final long JIT_BYTES = 64L << 10;
 
     private final RankCalls rankCalls;
-    private final RankExchange exchange;
+
     private final BenchSettings settings;
     private final Series series;
     private final Workload workload;
     private final int rank;
 
-    public SeriesTimer(
-            RankCalls rankCalls, RankExchange exchange, BenchSettings settings, Series series, Workload workload) {
+    public SeriesTimer(RankCalls rankCalls, BenchSettings settings, Series series, Workload workload) {
         this.rankCalls = rankCalls;
-        this.exchange = exchange;
+
         this.settings = settings;
         this.series = series;
         this.workload = workload;
@@ -47,7 +45,7 @@ public final class SeriesTimer {
         long larger = Math.min(JIT_BYTES, settings.sizes().maxBytes());
         long[] counts = {series.count(Math.min(settings.sizes().minBytes(), larger)), series.count(larger)};
         int calls = 0;
-        while (calls < JIT_CALLS && exchange.reduce(System.nanoTime() - start, ReduceOp.MAX) < budget.toNanos()) {
+        while (calls < JIT_CALLS && rankCalls.reduce(System.nanoTime() - start, ReduceOp.MAX) < budget.toNanos()) {
             // Batches start small, since with many ranks on few cores even one call is slow.
             int batch = Math.clamp(calls / 4, 1, JIT_BATCH);
             for (long count : counts) {
@@ -73,7 +71,7 @@ public final class SeriesTimer {
     private Figures measure(long count, long bytes, boolean inPlace) {
         Operands[] windows = windows(count, inPlace, settings.iterations());
         time(windows, 1);
-        exchange.barrier();
+        rankCalls.barrier();
         double nanos = average(time(windows, settings.iterations())) / settings.iterations();
         return Figures.of(series, bytes, nanos, wrong(windows[0]));
     }
@@ -89,10 +87,10 @@ public final class SeriesTimer {
                 rankCalls.finish();
             }
             if (blocking == Blocking.WAIT_AND_BARRIER) {
-                exchange.barrier();
+                rankCalls.barrier();
             } else if (blocking == Blocking.WAIT_AND_UNTIMED_BARRIER) {
                 long paused = System.nanoTime();
-                exchange.barrier();
+                rankCalls.barrier();
                 untimed += System.nanoTime() - paused;
             }
         }
@@ -102,10 +100,10 @@ public final class SeriesTimer {
 
     private double average(long nanos) {
         return switch (settings.average()) {
-            case RANK0 -> (double) exchange.reduce(rank == 0 ? nanos : 0, ReduceOp.SUM);
-            case MEAN -> (double) exchange.reduce(nanos, ReduceOp.SUM) / series.ranks();
-            case MIN -> (double) exchange.reduce(nanos, ReduceOp.MIN);
-            case MAX -> (double) exchange.reduce(nanos, ReduceOp.MAX);
+            case RANK0 -> (double) rankCalls.reduce(rank == 0 ? nanos : 0, ReduceOp.SUM);
+            case MEAN -> (double) rankCalls.reduce(nanos, ReduceOp.SUM) / series.ranks();
+            case MIN -> (double) rankCalls.reduce(nanos, ReduceOp.MIN);
+            case MAX -> (double) rankCalls.reduce(nanos, ReduceOp.MAX);
         };
     }
 
@@ -114,7 +112,7 @@ public final class SeriesTimer {
         for (int round = 0; round < settings.checks() && wrong == 0; round++) {
             long mine = workload.wrongElements(series, operands);
             // The sum passes through the engine under test, which must not be able to hide what this rank saw.
-            long all = exchange.reduce(mine, ReduceOp.SUM);
+            long all = rankCalls.reduce(mine, ReduceOp.SUM);
             if (all < mine) {
                 throw new Nccl4jException(
                         "rank " + rank + " found " + mine + " wrong elements, but the ranks' total came " + "back as "

@@ -2,7 +2,6 @@ package io.github.nccl4j.cli.bench;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.cli.measure.RankCalls;
-import io.github.nccl4j.cli.measure.RankExchange;
 import io.github.nccl4j.cli.measure.Series;
 import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.error.Nccl4jException;
@@ -24,15 +23,14 @@ final class Sweep {
 
     private final RankCalls rankCalls;
     private final Communicator comm;
-    private final RankExchange exchange;
+
     private final BenchSettings settings;
     private final ResultTable table;
     private final List<ResultRow> rows = new ArrayList<>();
 
-    private Sweep(RankCalls rankCalls, RankExchange exchange, BenchSettings settings, PrintStream out) {
+    Sweep(RankCalls rankCalls, BenchSettings settings, PrintStream out) {
         this.rankCalls = rankCalls;
         this.comm = rankCalls.comm();
-        this.exchange = exchange;
         this.settings = settings;
         this.table = new ResultTable(comm.rank() == 0 ? out : new PrintStream(OutputStream.nullOutputStream()));
     }
@@ -42,14 +40,8 @@ final class Sweep {
      *
      * @throws Nccl4jException on rank 0, after the table, if any rank saw a wrong value
      */
-    static void run(RankCalls rankCalls, BenchSettings settings, PrintStream out) {
-        try (RankExchange exchange = new RankExchange(rankCalls)) {
-            new Sweep(rankCalls, exchange, settings, out).run();
-        }
-    }
-
-    private void run() {
-        BenchSetup setup = BenchSetup.gather(comm, exchange);
+    void run() {
+        BenchSetup setup = BenchSetup.gather(rankCalls);
         table.header(setup, settings);
         for (Collective collective : settings.collectives()) {
             table.columns(collective);
@@ -82,7 +74,7 @@ final class Sweep {
         try (Workload workload = new Workload(rankCalls, type, settings.sizes().maxBytes())) {
             for (ReduceOp op : Series.reduces(collective) ? settings.ops() : List.of(ReduceOp.SUM)) {
                 Series series = new Series(collective, type, op, comm.size());
-                SeriesTimer timer = new SeriesTimer(rankCalls, exchange, settings, series, workload);
+                SeriesTimer timer = new SeriesTimer(rankCalls, settings, series, workload);
                 if (settings.warmups() > 0) {
                     timer.warmJit(jitBudget(collective));
                     timer.warmSizes();

@@ -17,15 +17,15 @@ public final class PeriodicData implements AutoCloseable {
     /** How much is read back at a time. */
     private static final long PIECE_BYTES = 4L << 20;
 
-    private final RankCalls rankCalls;
+    private final RankStream stream;
     private final int width;
     private final Buffer staging;
 
-    public PeriodicData(RankCalls rankCalls, DataType type, long maxCount) {
-        this.rankCalls = rankCalls;
+    public PeriodicData(RankStream stream, DataType type, long maxCount) {
+        this.stream = stream;
         this.width = type.bytes();
         long periods = Math.clamp(Math.ceilDiv(maxCount, PERIOD), 1, PIECE_BYTES / width / PERIOD);
-        this.staging = rankCalls.allocateStaging(type, periods * PERIOD);
+        this.staging = stream.allocateStaging(type, periods * PERIOD);
     }
 
     /** Lays a period out twice, so that a whole one starts at every phase. */
@@ -47,12 +47,12 @@ public final class PeriodicData implements AutoCloseable {
     public void fill(Buffer target, MemorySegment tile, long phase) {
         long first = Math.min(PERIOD, target.count());
         MemorySegment.copy(tile, phase % PERIOD * width, staging.segment(), 0, first * width);
-        rankCalls.copy(target.slice(0, first), staging.slice(0, first));
+        stream.copy(target.slice(0, first), staging.slice(0, first));
         for (long done = first; done < target.count(); done *= 2) {
             long count = Math.min(done, target.count() - done);
-            rankCalls.copy(target.slice(done, count), target.slice(0, count));
+            stream.copy(target.slice(done, count), target.slice(0, count));
         }
-        rankCalls.finish();
+        stream.finish();
     }
 
     /** Returns how many elements differ from what {@link #fill} would write. */
@@ -61,8 +61,8 @@ public final class PeriodicData implements AutoCloseable {
         long differences = 0;
         for (long done = 0; done < actual.count(); done += staging.count()) {
             Buffer piece = staging.slice(0, Math.min(staging.count(), actual.count() - done));
-            rankCalls.copy(piece, actual.slice(done, piece.count()));
-            rankCalls.finish();
+            stream.copy(piece, actual.slice(done, piece.count()));
+            stream.finish();
             for (long at = 0; at < piece.bytes(); at += period.byteSize()) {
                 long bytes = Math.min(period.byteSize(), piece.bytes() - at);
                 differences += differences(piece.segment().asSlice(at, bytes), period);

@@ -1,28 +1,33 @@
 package io.github.nccl4j.cli.measure;
 
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
 import io.github.nccl4j.Communicator;
-import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.spi.Tuner.Collective;
-import org.jspecify.annotations.Nullable;
+import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.stream.IntStream;
 
-/**
- * Issues one rank's work in order. On a GPU all of it goes to one stream, since ranks that share the GPU also share its
- * few hardware queues. On host memory the calls block: a stream would only move them to another thread.
- */
-public class RankCalls implements AutoCloseable {
-    private final Communicator comm;
-    private final @Nullable Stream stream;
+/** One rank's collectives. Ranks also meet and share figures by them, since a communicator is all that they have in common. */
+public class RankCalls extends RankStream {
+    /** The words that a rank's text takes, with its terminating zero. */
+    private static final int TEXT_WORDS = 32;
+
+    private final Buffer words;
+    private final Buffer staging;
+    private final Buffer word;
+    private final Buffer stagedWord;
 
     public RankCalls(Communicator comm) {
-        this.comm = comm;
-        this.stream = comm.device().isPresent() ? comm.newStream() : null;
-    }
-
-    public Communicator comm() {
-        return comm;
+        super(comm);
+        this.words = comm.allocate(DataType.INT64, (long) TEXT_WORDS * comm.size());
+        this.staging = allocateStaging(DataType.INT64, words.count());
+        this.word = words.slice(0, 1);
+        this.stagedWord = staging.slice(0, 1);
     }
 
     /** The root, where there is one, is rank 0. */
@@ -46,32 +51,41 @@ public class RankCalls implements AutoCloseable {
         }
     }
 
-    /** Allocates host memory that {@link #copy} takes. */
-    Buffer allocateStaging(DataType type, long count) {
-        return comm.device()
-                .map(device -> Buffer.allocatePinned(device, type, count))
-                .orElseGet(() -> Buffer.allocateHost(type, count));
+    /** Returns when every rank has called. Allocates nothing. */
+    public void barrier() {
+        call(Collective.ALL_REDUCE, word, word, ReduceOp.MAX);
+        finish();
     }
 
-    void copy(Buffer target, Buffer source) {
-        if (stream == null) {
-            target.copyFrom(source);
-        } else {
-            target.copyFrom(source, stream);
-        }
+    public long reduce(long mine, ReduceOp op) {
+        stagedWord.segment().set(JAVA_LONG, 0, mine);
+        copy(word, stagedWord);
+        call(Collective.ALL_REDUCE, word, word, op);
+        copy(stagedWord, word);
+        finish();
+        return stagedWord.segment().get(JAVA_LONG, 0);
     }
 
-    /** Waits for everything issued so far. */
-    public void finish() {
-        if (stream != null) {
-            stream.synchronize();
-        }
+    /** Returns every rank's text, in rank order. A text is cut off at 255 bytes. */
+    public List<String> gather(String mine) {
+        long textBytes = (long) TEXT_WORDS * Long.BYTES;
+        int rank = comm.rank();
+        MemorySegment bytes = MemorySegment.ofArray(mine.getBytes(StandardCharsets.UTF_8));
+        MemorySegment texts = staging.segment().fill((byte) 0);
+        MemorySegment.copy(bytes, 0, texts, rank * textBytes, Math.min(bytes.byteSize(), textBytes - 1));
+        copy(words, staging);
+        call(Collective.ALL_GATHER, words.slice((long) rank * TEXT_WORDS, TEXT_WORDS), words, ReduceOp.SUM);
+        copy(staging, words);
+        finish();
+        return IntStream.range(0, comm.size())
+                .mapToObj(peer -> texts.getString(peer * textBytes))
+                .toList();
     }
 
     @Override
     public void close() {
-        if (stream != null) {
-            stream.close();
-        }
+        words.close();
+        staging.close();
+        super.close();
     }
 }

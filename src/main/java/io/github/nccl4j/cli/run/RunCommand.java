@@ -19,13 +19,7 @@ public final class RunCommand {
     private static final Option KEEP_GOING = Option.flag("--keep-going", "let the other ranks carry on when one fails");
     private static final Option NO_TAGS = Option.flag("--no-tags", "do not put the rank before each line of output");
 
-    private final Class<?> main;
-    private final Predicate<String> isOwnCommand;
-
-    private RunCommand(Class<?> main, Predicate<String> isOwnCommand) {
-        this.main = main;
-        this.isOwnCommand = isOwnCommand;
-    }
+    private RunCommand() {}
 
     /** Returns the command, given the tool's main class and a test for the names of the tool's commands. */
     public static Command command(Class<?> main, Predicate<String> isOwnCommand) {
@@ -34,10 +28,10 @@ public final class RunCommand {
                 "Starts a job on this host. Each rank runs COMMAND: a program, or a command of this tool.",
                 List.of(RANKS, KEEP_GOING, NO_TAGS),
                 "COMMAND [argument...]",
-                new RunCommand(main, isOwnCommand)::execute);
+                (arguments, out) -> execute(arguments, out, main, isOwnCommand));
     }
 
-    private void execute(Arguments arguments, PrintStream out) {
+    private static void execute(Arguments arguments, PrintStream out, Class<?> main, Predicate<String> isOwnCommand) {
         String example = ", as in nccl4j run -n 4 java -jar app.jar";
         int ranks = arguments
                 .integer(RANKS, 1, MAX_RANKS)
@@ -46,12 +40,12 @@ public final class RunCommand {
         if (words.isEmpty()) {
             throw new UsageException("run needs a command" + example);
         }
-        List<String> command = isOwnCommand.test(words.getFirst()) ? thisTool(words) : words;
+        List<String> command = isOwnCommand.test(words.getFirst()) ? thisTool(main, words) : words;
         new Supervisor(out, System.err, !arguments.has(NO_TAGS), arguments.has(KEEP_GOING)).run(ranks, command);
     }
 
     /** The ranks get the options that the scripts give this JVM, and our own system properties. */
-    private List<String> thisTool(List<String> words) {
+    private static List<String> thisTool(Class<?> main, List<String> words) {
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         Stream.of(System.getenv().getOrDefault("JAVA_OPTS", "").split("\\s+"))

@@ -34,11 +34,7 @@ public final class StatusCommand {
 
     public static final Command COMMAND = command(Path.of("/proc"));
 
-    private final Path processes;
-
-    private StatusCommand(Path processes) {
-        this.processes = processes;
-    }
+    private StatusCommand() {}
 
     /** Returns the command for the processes in a directory that is laid out like {@code /proc}. */
     public static Command command(Path processes) {
@@ -46,10 +42,10 @@ public final class StatusCommand {
                 "status",
                 "Show running jobs: which ranks are alive, which are behind, and in which operation.",
                 List.of(PID, ADDR, JSON, HISTORY, WAIT),
-                new StatusCommand(processes)::execute);
+                (arguments, out) -> execute(arguments, out, processes));
     }
 
-    private void execute(Arguments arguments, PrintStream out) {
+    private static void execute(Arguments arguments, PrintStream out, Path processes) {
         Optional<Integer> pid = arguments.integer(PID, 1, Integer.MAX_VALUE);
         Optional<String> address = arguments.text(ADDR);
         Duration patience = Duration.ofSeconds(arguments.integer(WAIT, 1, 240).orElse(3));
@@ -63,9 +59,9 @@ public final class StatusCommand {
                         .orElseThrow(() -> new UsageException(
                                 "--addr is '" + address.orElseThrow() + "'; give HOST:PORT or [IPV6]:PORT")));
             } else if (pid.isPresent()) {
-                addOne(client, pid.orElseThrow());
+                addOne(processes, client, pid.orElseThrow());
             } else {
-                addAll(client);
+                addAll(processes, client);
             }
             outcome = client.run(patience);
         }
@@ -78,7 +74,7 @@ public final class StatusCommand {
         out.print(arguments.has(JSON) ? StatusJson.of(outcome) : StatusTable.of(outcome, arguments.has(HISTORY)));
     }
 
-    private void addOne(StatusClient client, int pid) {
+    private static void addOne(Path processes, StatusClient client, int pid) {
         Path directory = processes.resolve(Integer.toString(pid));
         if (!Files.isDirectory(directory)) {
             throw new Nccl4jException("there is no process " + pid + " here; leave out --pid to find all jobs");
@@ -88,7 +84,7 @@ public final class StatusCommand {
         }
     }
 
-    private void addAll(StatusClient client) {
+    private static void addAll(Path processes, StatusClient client) {
         try (Stream<Path> all = Files.list(processes)) {
             all.filter(path -> path.getFileName().toString().matches("[0-9]{1,10}"))
                     .sorted(Comparator.comparingLong(

@@ -2,7 +2,6 @@ package io.github.nccl4j.cli.tune;
 
 import io.github.nccl4j.cli.measure.Operands;
 import io.github.nccl4j.cli.measure.RankCalls;
-import io.github.nccl4j.cli.measure.RankExchange;
 import io.github.nccl4j.cli.measure.Series;
 import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.error.Nccl4jException;
@@ -20,14 +19,14 @@ final class RankChoiceTimer implements ChoiceTimer {
     private static final int MAX_WINDOWS = 64;
 
     private final RankCalls rankCalls;
-    private final RankExchange exchange;
+
     private final Workload workload;
     private final SwitchableAdvisor engineAdvisor;
     private @Nullable Series primed;
 
-    RankChoiceTimer(RankCalls rankCalls, RankExchange exchange, Workload workload, SwitchableAdvisor engineAdvisor) {
+    RankChoiceTimer(RankCalls rankCalls, Workload workload, SwitchableAdvisor engineAdvisor) {
         this.rankCalls = rankCalls;
-        this.exchange = exchange;
+
         this.workload = workload;
         this.engineAdvisor = engineAdvisor;
     }
@@ -72,6 +71,6 @@ final class RankChoiceTimer implements ChoiceTimer {
     /** Waits for all ranks, and returns the largest of their values. It leaves the engine at its default choices. */
     private long largest(long mine) {
         engineAdvisor.switchTo(SwitchableAdvisor.DEFAULT);
-        return exchange.reduce(mine, ReduceOp.MAX);
+        return rankCalls.reduce(mine, ReduceOp.MAX);
     }
 }

@@ -9,7 +9,6 @@ import io.github.nccl4j.cli.command.UsageException;
 import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.cli.measure.CommandRanks;
 import io.github.nccl4j.cli.measure.RankCalls;
-import io.github.nccl4j.cli.measure.RankExchange;
 import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.error.Nccl4jException;
@@ -99,9 +98,8 @@ public final class Tune {
                 + comm.device().map(Device::name).orElse("host memory");
         PrintStream progress = comm.rank() == 0 ? out : new PrintStream(OutputStream.nullOutputStream());
         try (RankCalls rankCalls = new RankCalls(comm);
-                RankExchange exchange = new RankExchange(rankCalls);
                 Workload workload = new Workload(rankCalls, DataType.FLOAT32, settings.maxBytes())) {
-            ChoiceTimer timer = new RankChoiceTimer(rankCalls, exchange, workload, advisor);
+            ChoiceTimer timer = new RankChoiceTimer(rankCalls, workload, advisor);
             return new TableBuilder(timer, advisor.rank(), settings, note, progress).run();
         }
     }

@@ -130,7 +130,7 @@ class SweepTest {
                 Communicator.initAll(3, Config.builder().memory(memory).build())) {
             ranks.run(comm -> {
                 try (RankCalls rankCalls = comm.rank() == 2 ? new Spoiler(comm, spoil) : new RankCalls(comm)) {
-                    Sweep.run(rankCalls, settings, new PrintStream(output, true, UTF_8));
+                    new Sweep(rankCalls, settings, new PrintStream(output, true, UTF_8)).run();
                 }
             });
         }

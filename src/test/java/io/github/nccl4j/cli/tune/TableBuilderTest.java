@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.cli.measure.RankCalls;
-import io.github.nccl4j.cli.measure.RankExchange;
 import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
@@ -54,7 +53,7 @@ class TableBuilderTest {
         TuneSettings settings =
                 new TuneSettings(List.of(Collective.ALL_REDUCE), minBytes, maxBytes, Duration.ofSeconds(1));
         String table = new TableBuilder(timer, RANK, settings, "a test", new PrintStream(printed, true, UTF_8)).run();
-        return TableFile.parse("t.csv", table).rules();
+        return List.copyOf(TableFile.parse("t.csv", table).byLine().values());
     }
 
     @Test
@@ -120,9 +119,8 @@ class TableBuilderTest {
             ranks.run(comm -> {
                 if (comm.rank() == 0) {
                     try (RankCalls calls = new RankCalls(comm);
-                            RankExchange exchange = new RankExchange(calls);
                             Workload workload = new Workload(calls, DataType.FLOAT32, 4096)) {
-                        ChoiceTimer timer = new RankChoiceTimer(calls, exchange, workload, new SwitchableAdvisor(RANK));
+                        ChoiceTimer timer = new RankChoiceTimer(calls, workload, new SwitchableAdvisor(RANK));
                         assertThatThrownBy(() -> timer.check(SwitchableAdvisor.DEFAULT, Collective.ALL_REDUCE, 4096))
                                 .hasMessageContaining("all_reduce of 4,096 bytes with the default gave a wrong result");
                     }

@@ -4,7 +4,7 @@ import io.github.nccl4j.Communicator;
 import io.github.nccl4j.cli.measure.InputPattern;
 import io.github.nccl4j.cli.measure.Operands;
 import io.github.nccl4j.cli.measure.PeriodicData;
-import io.github.nccl4j.cli.measure.RankCalls;
+import io.github.nccl4j.cli.measure.RankStream;
 import io.github.nccl4j.cli.measure.Series;
 import io.github.nccl4j.cli.measure.Workload;
 import io.github.nccl4j.model.Buffer;
@@ -29,7 +29,7 @@ public final class RankBuffers implements AutoCloseable {
     private final int rank;
     private final int ranks;
     private final Operands memory;
-    private final RankCalls rankCalls;
+    private final RankStream stream;
     private final PeriodicData data;
     private final MemorySegment input;
     private final MemorySegment expected;
@@ -42,8 +42,8 @@ public final class RankBuffers implements AutoCloseable {
         this.rank = rank;
         this.ranks = ranks;
         this.memory = new Operands(allocator.allocate(type, count), allocator.allocate(type, count));
-        this.rankCalls = new RankCalls(allocator);
-        this.data = new PeriodicData(rankCalls, type, Math.min(count, WINDOW_BYTES / type.bytes()));
+        this.stream = new RankStream(allocator);
+        this.data = new PeriodicData(stream, type, Math.min(count, WINDOW_BYTES / type.bytes()));
         InputPattern pattern = new InputPattern(type, ReduceOp.SUM, ranks);
         this.input = data.tile(position -> pattern.input(rank, position));
         this.expected = data.tile(pattern::expected);
@@ -103,7 +103,7 @@ public final class RankBuffers implements AutoCloseable {
     @Override
     public void close() {
         data.close();
-        rankCalls.close();
+        stream.close();
         memory.send().close();
         memory.recv().close();
     }

@@ -6,11 +6,14 @@ import io.github.nccl4j.stream.CudaQueue;
  * Finds out when launches start and end. Each has a slot, which is not used again before {@link #duration} has answered.
  * The collector asks about launches in their order, and about each one's start first. Times are {@link System#nanoTime}'s.
  */
-interface Timer {
+interface LaunchTimer {
     long NOT_YET = Long.MIN_VALUE;
+    int SLOTS = 8192;
 
     /** Returns the number of slots, a power of two. */
-    int slots();
+    default int slots() {
+        return SLOTS;
+    }
 
     /** Returns when the launch started, or {@link #NOT_YET}. It had not at {@code notBefore}. */
     long start(int slot, long enqueued, long notBefore);
@@ -22,7 +25,7 @@ interface Timer {
     default void close() {}
 
     /** Its methods are for the thread that launches, on a queue that has begun a piece of work and is not capturing. */
-    interface OnDevice extends Timer {
+    interface DeviceTimer extends LaunchTimer {
         /** Returns where the kernel should write its stamps, or 0. */
         long before(int slot, CudaQueue queue, long now);
 
