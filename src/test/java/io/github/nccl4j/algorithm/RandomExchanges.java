@@ -5,17 +5,20 @@ import io.github.nccl4j.Group;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Feature;
 import io.github.nccl4j.model.Recv;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Send;
+import io.github.nccl4j.testing.CallSpec;
 import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Inputs;
+import io.github.nccl4j.testing.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.Function;
 import java.util.function.IntToLongFunction;
-import java.util.stream.IntStream;
 
 /** Seeded operations with a root or a peer, and groups, at any alignment. All ranks draw the same numbers. */
 public final class RandomExchanges {
@@ -47,16 +50,15 @@ public final class RandomExchanges {
     }
 
     private void runOne(int kind, int count, int root) {
-        int rank = comm.rank();
         int all = comm.size() * count;
-        boolean isRoot = rank == root;
+        boolean isRoot = comm.rank() == root;
+        Function<Feature, Buffer> result = feature -> output(feature, root, comm.rank(), count, 0);
         switch (kind) {
-            case 0 -> comm.broadcast(isRoot ? input(count, 0) : null, output(count, i -> value(root, i)), root);
-            case 1 -> comm.reduce(input(count, 0), isRoot ? output(count, this::sum) : null, ReduceOp.SUM, root);
-            case 2 -> comm.gather(input(count, 0), isRoot ? output(all, i -> value(i / count, i % count)) : null, root);
-            case 3 ->
-                comm.scatter(isRoot ? input(all, 0) : null, output(count, i -> value(root, rank * count + i)), root);
-            case 4 -> comm.allToAll(input(all, 0), output(all, i -> value(i / count, rank * count + i % count)));
+            case 0 -> comm.broadcast(isRoot ? input(count, 0) : null, result.apply(Feature.BROADCAST), root);
+            case 1 -> comm.reduce(input(count, 0), isRoot ? result.apply(Feature.REDUCE) : null, ReduceOp.SUM, root);
+            case 2 -> comm.gather(input(count, 0), isRoot ? result.apply(Feature.GATHER) : null, root);
+            case 3 -> comm.scatter(isRoot ? input(all, 0) : null, result.apply(Feature.SCATTER), root);
+            case 4 -> comm.allToAll(input(all, 0), result.apply(Feature.ALL_TO_ALL));
             case 5 -> group(random.nextInt(1, 30), 0);
             default -> group(random.nextInt(3), random.nextInt(1, 4 * comm.size()));
         }
@@ -75,13 +77,15 @@ public final class RandomExchanges {
                 sends.add(new Send(input(count, start), to));
             }
             if (to == comm.rank()) {
-                group.add(comm, new Recv(output(count, at -> value(from, start + at)), from));
+                group.add(comm, new Recv(output(Feature.SEND, from, to, count, start), from));
             }
         }
         for (int i = 0; i < Math.max(sums, 1); i++) {
             int count = count();
             int start = i;
-            group.add(comm, new AllReduce(input(count, start), output(count, at -> sum(start + at)), ReduceOp.SUM));
+            group.add(
+                    comm,
+                    new AllReduce(input(count, start), output(Feature.ALL_REDUCE, 0, 0, count, start), ReduceOp.SUM));
         }
         sends.forEach(send -> group.add(comm, send));
         group.run();
@@ -97,21 +101,15 @@ public final class RandomExchanges {
         return Elements.truncate(type, Inputs.mix(salt + index * 1024L + rank));
     }
 
-    private long sum(int index) {
-        return Elements.truncate(
-                type,
-                IntStream.range(0, comm.size())
-                        .mapToLong(rank -> value(rank, index))
-                        .sum());
-    }
-
     private Buffer input(int count, int start) {
         IntToLongFunction values = i -> value(comm.rank(), start + i);
         return guarded(count, values, values);
     }
 
-    private Buffer output(int count, IntToLongFunction expected) {
-        return guarded(count, _ -> POISON, expected);
+    private Buffer output(Feature feature, int root, int peer, int count, int start) {
+        CallSpec call = new CallSpec(feature, type, ReduceOp.SUM, comm.size(), root, peer, count, 0);
+        long[] expected = Reference.output(call, comm.rank(), (rank, index) -> value(rank, start + index));
+        return guarded(expected.length, _ -> POISON, index -> expected[index]);
     }
 
     /** Returns a slice of a buffer whose other elements must stay as they are. */

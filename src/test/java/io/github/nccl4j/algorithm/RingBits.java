@@ -4,7 +4,9 @@ import io.github.nccl4j.Communicator;
 import io.github.nccl4j.contract.Case;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Feature;
 import io.github.nccl4j.model.ReduceOp;
+import io.github.nccl4j.testing.CallSpec;
 import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Inputs;
 import io.github.nccl4j.testing.Reference;
@@ -34,15 +36,11 @@ public final class RingBits {
                                 .toArray());
                 for (ReduceOp op : Reference.OPS) {
                     comm.reduceScatter(send, recv, op);
-                    long[] expected = new long[count];
-                    long[] values = new long[ranks];
-                    for (int i = 0; i < count; i++) {
-                        // A rank's segment starts at the next rank and ends at its own.
-                        for (int hop = 0, rank = ring.next(comm.rank()); hop < ranks; hop++, rank = ring.next(rank)) {
-                            values[hop] = element(type, rank, (long) comm.rank() * count + i);
-                        }
-                        expected[i] = Reference.reduce(type, op, values);
-                    }
+                    long[] expected = Reference.output(
+                            CallSpec.of(Feature.REDUCE_SCATTER, type, op, ranks, count),
+                            comm.rank(),
+                            (rank, index) -> element(type, rank, index),
+                            ring::next);
                     Elements.assertSame(type + " " + op + " on " + comm, type, Elements.read(recv), expected);
                 }
             }

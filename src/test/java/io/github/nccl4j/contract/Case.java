@@ -7,11 +7,14 @@ import io.github.nccl4j.model.AllGather;
 import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Feature;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.ReduceScatter;
+import io.github.nccl4j.testing.CallSpec;
 import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Inputs;
+import io.github.nccl4j.testing.Reference;
 import java.util.Arrays;
 import java.util.random.RandomGenerator;
 
@@ -131,12 +134,9 @@ public record Case(
 
         /** Asserts the output, and that nothing else has changed. */
         public void verify() {
-            long[] output =
-                    switch (test.collective) {
-                        case ALL_REDUCE -> inputs.reduced(0, test.count);
-                        case REDUCE_SCATTER -> inputs.reduced((long) rank * test.count, test.count);
-                        case ALL_GATHER -> inputs.gathered(test.count);
-                    };
+            Feature feature = Feature.valueOf(test.collective.name());
+            long[] output = Reference.output(
+                    CallSpec.of(feature, test.type, test.op, inputs.ranks(), test.count), rank, inputs);
             long[] expected = test.inPlace ? sendImage() : poison(recvMemory);
             System.arraycopy(output, 0, expected, recvAt, output.length);
             String what = test + " on rank " + rank + " of " + inputs.ranks();
@@ -150,7 +150,7 @@ public record Case(
 
         private long[] sendImage() {
             long[] image = poison(sendMemory);
-            System.arraycopy(inputs.of(rank, 0, (int) send.count()), 0, image, sendAt, (int) send.count());
+            System.arraycopy(inputs.of(rank, (int) send.count()), 0, image, sendAt, (int) send.count());
             return image;
         }
 

@@ -8,26 +8,22 @@ import io.github.nccl4j.Communicator;
 import io.github.nccl4j.cuda.Graph;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.model.AllGatherV;
-import io.github.nccl4j.model.AllReduce;
 import io.github.nccl4j.model.BooleanOp;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ExclusiveScan;
 import io.github.nccl4j.model.Feature;
-import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Parts;
-import io.github.nccl4j.model.Reduce;
 import io.github.nccl4j.model.ReduceOp;
-import io.github.nccl4j.model.ReduceScatter;
+import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.model.Scan;
+import io.github.nccl4j.testing.CallSpec;
 import io.github.nccl4j.testing.Reference;
 import java.util.List;
 import java.util.Random;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -108,31 +104,31 @@ public abstract class ComposedContract {
         assumeFalse(fixture().isTimeSliced(), "would take minutes");
         run(4, comm -> {
             int part = (comm.device().isPresent() ? 600_000 : 150_000) + 3;
-            long[] input = LongStream.range(0, 4L * part)
-                    .map(i -> (i << 4) | (1L << comm.rank()))
+            Reference.Input input = (rank, index) -> ((long) index << 4) | (1L << rank);
+            long[] own = IntStream.range(0, 4 * part)
+                    .mapToLong(index -> input.element(comm.rank(), index))
                     .toArray();
-            long[] output = new long[input.length];
-            try (Buffer send = LongBuffers.of(comm, input);
-                    Buffer recv = comm.allocate(DataType.INT64, input.length)) {
-                BiConsumer<Operation, IntToLongFunction> check = (operation, expected) -> {
-                    comm.run(operation);
-                    recv.copyTo(output);
-                    assertThat(IntStream.range(0, output.length)
-                                    .filter(i -> output[i] != expected.applyAsLong(i))
-                                    .findFirst())
-                            .as("the first wrong element of %s on %s", operation, comm)
-                            .isEmpty();
+            try (Buffer send = LongBuffers.of(comm, own);
+                    Buffer recv = comm.allocate(DataType.INT64, own.length)) {
+                long[] expected = new long[own.length];
+                BiConsumer<Feature, Reduction> check = (feature, op) -> {
+                    int count = feature == Feature.REDUCE_SCATTER ? part : own.length;
+                    CallSpec call = new CallSpec(feature, DataType.INT64, op, 4, 2, 0, count, 0);
+                    long[] output = Reference.output(call, comm.rank(), input);
+                    System.arraycopy(output, 0, expected, 0, output.length);
+                    LongBuffers.assertHolds(call.toString(), comm, recv, expected);
                 };
-                long before = (1L << comm.rank()) - 1;
-                long start = (long) comm.rank() * part;
-                check.accept(
-                        new ReduceScatter(send, recv.slice(0, part), BooleanOp.BITWISE_OR),
-                        i -> i < part ? 16 * (start + i) + 15 : 0);
-                check.accept(new AllReduce(send, recv, BooleanOp.BITWISE_XOR), i -> 15);
-                check.accept(new Reduce(send, recv, BooleanOp.BITWISE_AND, 2), i -> comm.rank() == 2 ? 16L * i : 15);
-                check.accept(new ExclusiveScan(send, recv, ReduceOp.SUM), i -> 16L * i * comm.rank() + before);
+                comm.reduceScatter(send, recv.slice(0, part), BooleanOp.BITWISE_OR);
+                check.accept(Feature.REDUCE_SCATTER, BooleanOp.BITWISE_OR);
+                comm.allReduce(send, recv, BooleanOp.BITWISE_XOR);
+                check.accept(Feature.ALL_REDUCE, BooleanOp.BITWISE_XOR);
+                comm.reduce(send, recv, BooleanOp.BITWISE_AND, 2);
+                check.accept(Feature.REDUCE, BooleanOp.BITWISE_AND);
+                comm.run(new ExclusiveScan(send, recv, ReduceOp.SUM));
+                check.accept(Feature.EXCLUSIVE_SCAN, ReduceOp.SUM);
                 recv.copyFrom(send);
-                check.accept(new Scan(recv, recv, BooleanOp.BITWISE_OR), i -> (16L * i) | (2 * before + 1));
+                comm.run(new Scan(recv, recv, BooleanOp.BITWISE_OR));
+                check.accept(Feature.SCAN, BooleanOp.BITWISE_OR);
             }
         });
     }

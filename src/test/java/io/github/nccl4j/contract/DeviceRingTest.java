@@ -1,5 +1,6 @@
 package io.github.nccl4j.contract;
 
+import io.github.nccl4j.model.Mode;
 import io.github.nccl4j.testing.GpuTest;
 import org.junit.jupiter.api.Nested;
 
@@ -47,6 +48,27 @@ class DeviceRingTest {
         @Override
         protected Fixture fixture() {
             return Fixture.DEVICE_RING;
+        }
+    }
+
+    @Nested
+    class Programs extends ProgramContract {
+        Programs() {
+            super(Fixture.DEVICE_RING, 4, 1, 2, 3, 4);
+        }
+    }
+
+    @Nested
+    class HybridPrograms extends ProgramContract {
+        HybridPrograms() {
+            super(Fixture.DEVICE_HYBRID, 4, 3, 4);
+        }
+    }
+
+    @Nested
+    class MixedPrograms extends ProgramContract {
+        MixedPrograms() {
+            super(Fixture.onDevice(Mode.HYBRID, "p2p", "shm", "socket"), 4, 3);
         }
     }
 

@@ -21,14 +21,20 @@ public interface Fixture {
     Fixture DEVICE_RING = onDevice(Mode.NATIVE);
     Fixture DEVICE_HYBRID = onDevice(Mode.HYBRID);
 
-    private static Fixture onHost(Mode mode) {
+    /** The transports are given to the ranks in turn. With none, each edge gets its best. */
+    static Fixture onHost(Mode mode, String... transports) {
         return (ranks, timeout) -> Communicator.initAll(
-                ranks, ring(mode, timeout).memory(MemoryKind.HOST).build());
+                ranks,
+                ring(mode, timeout)
+                        .transports(transports)
+                        .memory(MemoryKind.HOST)
+                        .build());
     }
 
-    private static Fixture onDevice(Mode mode) {
+    static Fixture onDevice(Mode mode, String... transports) {
         return (ranks, timeout) -> Communicator.initAll(
-                Collections.nCopies(ranks, Device.get(0)), ring(mode, timeout).build());
+                Collections.nCopies(ranks, Device.get(0)),
+                ring(mode, timeout).transports(transports).build());
     }
 
     private static Config.Builder ring(Mode mode, Duration timeout) {

@@ -1,5 +1,6 @@
 package io.github.nccl4j.contract;
 
+import io.github.nccl4j.model.Mode;
 import org.junit.jupiter.api.Nested;
 
 class HostRingTest {
@@ -45,6 +46,34 @@ class HostRingTest {
         @Override
         protected Fixture fixture() {
             return Fixture.HOST_RING;
+        }
+    }
+
+    @Nested
+    class Programs extends ProgramContract {
+        Programs() {
+            super(Fixture.HOST_RING, 4, 1, 2, 3, 8);
+        }
+    }
+
+    @Nested
+    class HybridPrograms extends ProgramContract {
+        HybridPrograms() {
+            super(Fixture.HOST_HYBRID, 8, 1, 2, 4, 5);
+        }
+    }
+
+    @Nested
+    class SocketPrograms extends ProgramContract {
+        SocketPrograms() {
+            super(Fixture.onHost(Mode.HYBRID, "socket"), 4, 2, 3);
+        }
+    }
+
+    @Nested
+    class MixedPrograms extends ProgramContract {
+        MixedPrograms() {
+            super(Fixture.onHost(Mode.HYBRID, "shm", "socket"), 4, 4);
         }
     }
 

@@ -34,9 +34,9 @@ public abstract class LargeContract {
                         Buffer recv = comm.allocate(type, count)) {
                     for (ReduceOp op : Reference.OPS) {
                         Inputs inputs = new Inputs(type, op, ranks, op.name().hashCode());
-                        long[] expected = inputs.reduced(0, Tiles.PERIOD);
+                        long[] expected = inputs.reduced(Tiles.PERIOD);
                         String what = type + " " + op + " on rank " + comm.rank() + " of " + ranks;
-                        Tiles.fill(send, inputs.of(comm.rank(), 0, Tiles.PERIOD));
+                        Tiles.fill(send, inputs.of(comm.rank(), Tiles.PERIOD));
 
                         // recv holds the last reduction's result, which differs from this one's.
                         comm.allReduce(send, recv, op);
@@ -58,9 +58,9 @@ public abstract class LargeContract {
         Inputs inputs = new Inputs(DataType.INT8, ReduceOp.SUM, 2, 31);
         run(2, comm -> {
             try (Buffer buffer = comm.allocate(DataType.INT8, (1L << 31) + 12_345)) {
-                Tiles.fill(buffer, inputs.of(comm.rank(), 0, Tiles.PERIOD));
+                Tiles.fill(buffer, inputs.of(comm.rank(), Tiles.PERIOD));
                 comm.allReduce(buffer, buffer, ReduceOp.SUM);
-                Tiles.assertRepeats("rank " + comm.rank(), buffer, inputs.reduced(0, Tiles.PERIOD), 0);
+                Tiles.assertRepeats("rank " + comm.rank(), buffer, inputs.reduced(Tiles.PERIOD), 0);
             }
         });
     }

@@ -70,6 +70,19 @@ class LibncclTest {
     }
 
     @Nested
+    @Order(3)
+    class Programs extends ProgramContract {
+        Programs() {
+            super(RANKS, RANKS.isTimeSliced() ? 1 : 4, 4);
+        }
+
+        @Override
+        protected void meet(Communicator comm) {
+            RANKS.exchange(comm, "");
+        }
+    }
+
+    @Nested
     @Order(5)
     class Refusal extends RefusalContract {
         @Override
@@ -151,6 +164,19 @@ class LibncclTest {
         @Override
         protected Fixture fixture() {
             return RANKS.hybrid();
+        }
+    }
+
+    @Nested
+    @Order(10)
+    class HybridPrograms extends ProgramContract {
+        HybridPrograms() {
+            super(RANKS.hybrid(), RANKS.isTimeSliced() ? 1 : 4, 4);
+        }
+
+        @Override
+        protected void meet(Communicator comm) {
+            RANKS.exchange(comm, "");
         }
     }
 

@@ -14,6 +14,7 @@ import io.github.nccl4j.model.MemoryKind;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.model.Survival;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.testing.program.ProgramRun;
 import java.time.Duration;
 import java.util.List;
 
@@ -40,6 +41,9 @@ final class CheckedRank {
 
     private static void work(Communicator comm) {
         RingBits.checkRandomOperations(comm, 1, 12, 20_000);
+        if (comm.plan().engine() == Engine.RING) {
+            ProgramRun.check(comm, 1);
+        }
         try (Prepared prepared = Case.sum(700_001, 1).prepare(comm);
                 Stream stream = comm.newStream()) {
             comm.run(prepared.operation());

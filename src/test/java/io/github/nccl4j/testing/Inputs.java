@@ -1,43 +1,29 @@
 package io.github.nccl4j.testing;
 
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.model.Feature;
 import io.github.nccl4j.model.ReduceOp;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /**
  * Seeded inputs whose reduction is the same in any order, for up to 16 ranks. Any rank can work out any other's, so
  * ranks need share nothing but the seed.
  */
-public record Inputs(DataType type, ReduceOp op, int ranks, long seed) {
+public record Inputs(DataType type, ReduceOp op, int ranks, long seed) implements Reference.Input {
     private static final double[] FACTORS = {1, -1, 2, 0.5, -2, 1, -0.5, 1};
 
-    public long[] of(int rank, long from, int count) {
-        return LongStream.range(from, from + count)
-                .map(index -> element(rank, index))
+    public long[] of(int rank, int count) {
+        return IntStream.range(0, count)
+                .mapToLong(index -> element(rank, index))
                 .toArray();
     }
 
-    public long[] reduced(long from, int count) {
-        long[] values = new long[ranks];
-        long[] result = new long[count];
-        for (int i = 0; i < count; i++) {
-            for (int rank = 0; rank < ranks; rank++) {
-                values[rank] = element(rank, from + i);
-            }
-            result[i] = Reference.reduce(type, op, values);
-        }
-        return result;
+    public long[] reduced(int count) {
+        return Reference.output(CallSpec.of(Feature.ALL_REDUCE, type, op, ranks, count), 0, this);
     }
 
-    public long[] gathered(int count) {
-        return IntStream.range(0, ranks)
-                .boxed()
-                .flatMapToLong(rank -> LongStream.of(of(rank, 0, count)))
-                .toArray();
-    }
-
-    private long element(int rank, long index) {
+    @Override
+    public long element(int rank, int index) {
         long shared = mix(seed * 0x9e3779b97f4a7c15L + index);
         long random = mix(shared + rank + 1);
         if (!type.isFloatingPoint()) {
@@ -54,6 +40,19 @@ public record Inputs(DataType type, ReduceOp op, int ranks, long seed) {
                     case PROD -> (rank < 8 ? FACTORS[(int) (random & 7)] : 1) * (chosen ? 3 : 1);
                     case AVG -> chosen ? Math.floorMod(random, 200) + 1 : 0;
                 });
+    }
+
+    /**
+     * Returns an element of another sort. Floats are inexact, so their reduction shows its order. Many integers are 0 or
+     * one bit, so logic has all its cases.
+     */
+    public static long arbitrary(DataType type, long seed, int rank, int index) {
+        long bits = mix(mix(seed + index) + rank);
+        if (type.isFloatingPoint()) {
+            return Elements.fromDouble(type, (bits >> 40) / (double) (1 << 22));
+        }
+        long bit = 1L << ((bits >>> 8) % (8L * type.bytes()));
+        return Elements.truncate(type, (bits & 3) == 0 ? 0 : (bits & 3) == 1 ? bit : bits >>> 2 | bit);
     }
 
     /** Scrambles bits, with the multipliers of SplitMix64. */
