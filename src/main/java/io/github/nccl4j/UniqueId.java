@@ -1,10 +1,17 @@
 package io.github.nccl4j;
 
 import io.github.nccl4j.control.bootstrap.Rendezvous;
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.libnccl.NcclEngine;
+import io.github.nccl4j.sync.FailureLatch;
+import java.lang.ref.Reference;
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,16 +24,31 @@ public final class UniqueId {
 
     private final byte[] bytes;
 
+    /** Whether a copy may exist, with which ranks can come after this object has been collected. */
+    private final AtomicBoolean copied = new AtomicBoolean();
+
+    private UniqueId() {
+        WeakReference<UniqueId> self = new WeakReference<>(this);
+        AtomicBoolean wasCopied = copied;
+        FailureLatch dropped = () -> {
+            if (self.refersTo(null) && !wasCopied.get()) {
+                throw new CommunicationException(Reason.ABORTED, List.of(), "the id was dropped unused", null);
+            }
+        };
+        this.bytes = Rendezvous.open(dropped).toBytes();
+    }
+
     private UniqueId(byte[] bytes) {
         this.bytes = bytes;
     }
 
     /**
      * Makes an id for any engine and any memory, and listens for the ranks on the interface that {@code
-     * NCCL_SOCKET_IFNAME} selects. The first must come within an hour.
+     * NCCL_SOCKET_IFNAME} selects. The first must come within an hour. An id that is collected before it was
+     * ever used or turned into bytes or text stops listening at once.
      */
     public static UniqueId create() {
-        return new UniqueId(Rendezvous.open(Rendezvous.ID_LIFETIME).toBytes());
+        return new UniqueId();
     }
 
     /**
@@ -68,13 +90,15 @@ public final class UniqueId {
 
     /** Returns the id's bytes. For libnccl these are the 128 of {@code ncclUniqueId}. */
     public byte[] toBytes() {
+        copied.set(true);
+        Reference.reachabilityFence(this);
         return bytes.clone();
     }
 
     /** Returns the id as one word that is safe in a shell, a URL and a file. */
     public String toText() {
         return (isForNccl() ? NCCL_PREFIX : PREFIX)
-                + Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
+                + Base64.getUrlEncoder().withoutPadding().encodeToString(toBytes());
     }
 
     @Override

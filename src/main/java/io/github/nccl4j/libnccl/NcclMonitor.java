@@ -1,21 +1,25 @@
 package io.github.nccl4j.libnccl;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.control.failure.EngineFault;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.control.status.StatusServer;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.error.NcclException;
+import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.stream.StallTimer;
+import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Log;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What the watchdog sees of a libnccl rank: its async error, work that does not end, and a caller that is stuck. */
@@ -23,7 +27,7 @@ final class NcclMonitor implements Member.Monitor {
     /** Waits poll too, as each ends. They should not pay for a look at the streams. */
     private static final long LOOK_NANOS = 50_000_000;
 
-    private static final long VERDICT_NANOS = 1_500_000_000;
+    private static final Duration NEWS_LIMIT = Duration.ofMillis(1500);
 
     private final CommHandle handle;
     private final Member member;
@@ -47,7 +51,7 @@ final class NcclMonitor implements Member.Monitor {
         this.member = member;
         this.progress = new StallTimer(callOrder);
         this.timeout = timeout;
-        member.publish("nccl", handle.context().ordinal());
+        StatusServer.publish(member, "nccl", handle.context().ordinal());
         Log.debug(() -> member + " uses libnccl " + Nccl.versionText(Nccl.version()) + " on " + handle.context());
     }
 
@@ -55,7 +59,7 @@ final class NcclMonitor implements Member.Monitor {
         latest = operation;
     }
 
-    /** This thread is about to enqueue. For the holder of the gate. */
+    /** This thread is about to enqueue. For the holder of the handle's lock. */
     void entering(String operation) {
         latest = operation;
         entries.setRelease(entries.getPlain() + 1);
@@ -68,7 +72,7 @@ final class NcclMonitor implements Member.Monitor {
     }
 
     @Override
-    public @Nullable Failure poll() {
+    public @Nullable EngineFault poll() {
         int status = NcclH.ncclSuccess();
         if (handle.tryEnter()) {
             try {
@@ -78,7 +82,8 @@ final class NcclMonitor implements Member.Monitor {
             }
         }
         if (status != NcclH.ncclSuccess() && status != NcclH.ncclInProgress()) {
-            return failure(Nccl.error(status, latest, member.rank()));
+            NcclException error = Nccl.error(status, latest, member.rank());
+            return new EngineFault(null, () -> failure(error, member.hasRemoteRanks() ? NEWS_LIMIT : Duration.ZERO));
         }
         long now = System.nanoTime();
         if (now - lastLook < LOOK_NANOS) {
@@ -86,13 +91,13 @@ final class NcclMonitor implements Member.Monitor {
         }
         lastLook = now;
         try {
-            return progress.stuckNanos(now) > Waits.nanos(timeout) ? gaveUp(latest, false) : stuckCaller(now);
+            return progress.stuckNanos(now) > Waits.nanos(timeout) ? stall(false) : stuckCaller(now);
         } catch (CudaException e) {
-            return system(e);
+            return EngineFault.of(system(e));
         }
     }
 
-    private @Nullable Failure stuckCaller(long now) {
+    private @Nullable EngineFault stuckCaller(long now) {
         Thread thread = caller.getAcquire();
         long entry = entries.getAcquire();
         if (thread == null || entry != seenEntry) {
@@ -101,7 +106,12 @@ final class NcclMonitor implements Member.Monitor {
             return null;
         }
         boolean interrupted = thread.isInterrupted();
-        return interrupted || now - seenSince > Waits.nanos(timeout) ? gaveUp(latest, interrupted) : null;
+        return interrupted || now - seenSince > Waits.nanos(timeout) ? stall(interrupted) : null;
+    }
+
+    private EngineFault stall(boolean interrupted) {
+        String operation = latest;
+        return new EngineFault(null, () -> gaveUp(operation, interrupted));
     }
 
     /**
@@ -109,13 +119,19 @@ final class NcclMonitor implements Member.Monitor {
      * lost, so this waits a moment for that better story.
      */
     Failure failure(NcclException error) {
+        return failure(error, NEWS_LIMIT);
+    }
+
+    private Failure failure(NcclException error, Duration patience) {
         if (error.code() != NcclH.ncclRemoteError() && error.code() != NcclH.ncclSystemError()) {
             return system(error);
         }
-        long start = System.nanoTime();
-        while (!member.failedLongerThan(0) && System.nanoTime() - start < VERDICT_NANOS) {
-            LockSupport.parkNanos(VERDICT_NANOS / 1000);
+        try {
+            Waits.within(member::hasFailed, "news of a lost rank", patience, Backoff.PARK, FailureLatch.NONE);
+        } catch (WaitException interrupted) {
+            // The error stands as it is.
         }
+
         return new Failure(Reason.SYSTEM, List.of(), String.valueOf(error.getMessage()), error);
     }
 

@@ -1,13 +1,16 @@
 package io.github.nccl4j.setup;
 
 import io.github.nccl4j.control.bootstrap.Rendezvous;
+import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.engine.RankContext;
+import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.launch.Placement;
 import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.spi.Bootstrap;
+import io.github.nccl4j.sync.FailureLatch;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +44,7 @@ public final class JobSetup {
         if (rank > 0) {
             return init(Rendezvous.fromBytes(bootstrap.broadcast(new byte[0])), rank, size, device, config);
         }
-        Rendezvous opened = Rendezvous.open(Rendezvous.ID_LIFETIME);
+        Rendezvous opened = Rendezvous.open(FailureLatch.NONE);
         boolean made = false;
         // Not a catch: a bootstrap in another JVM language may throw what Java would have to declare.
         try {
@@ -51,7 +54,7 @@ public final class JobSetup {
             return rankContext;
         } finally {
             if (!made) {
-                opened.withdraw("rank 0 could not start");
+                opened.withdraw(Failure.of(Reason.ABORTED, 0, "rank 0 could not start"));
             }
         }
     }

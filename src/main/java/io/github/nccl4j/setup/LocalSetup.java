@@ -11,9 +11,7 @@ import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.profile.Profilers;
 import io.github.nccl4j.sync.RankThreads;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.stream.IntStream;
 
 /** Makes all ranks of a communicator in this process. */
@@ -62,9 +60,15 @@ public final class LocalSetup {
                     size,
                     rank -> ranks[rank] = open(
                             new MeshSetup(meshes.get(rank), config, options).connect(turn -> memory.dealtTo(rank))),
-                    (rank, thrown) -> {});
+                    (rank, thrown) -> meshes.get(rank).member().latch("set-up", thrown));
         } catch (RuntimeException | Error e) {
-            Arrays.stream(ranks).filter(Objects::nonNull).forEach(Dispatcher::close);
+            for (int rank = 0; rank < size; rank++) {
+                if (ranks[rank] != null) {
+                    ranks[rank].close();
+                } else {
+                    meshes.get(rank).abort("set-up", e);
+                }
+            }
             throw e;
         }
         return List.of(ranks);

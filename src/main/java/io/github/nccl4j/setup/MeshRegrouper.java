@@ -1,10 +1,14 @@
 package io.github.nccl4j.setup;
 
 import io.github.nccl4j.control.bootstrap.Rendezvous;
+import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.mesh.Mesh;
+import io.github.nccl4j.control.regroup.RegroupRules;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.engine.Regrouper;
+import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
@@ -14,6 +18,7 @@ import java.util.List;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Regroups through the mesh and starts the engine afresh, so it needs nothing of an engine that has failed. */
@@ -22,41 +27,51 @@ final class MeshRegrouper implements Regrouper {
     private final RingOptions options;
     private final List<Device> gpu;
     private final Engine engine;
-    private volatile @Nullable Rendezvous invitation;
+    private @Nullable Rendezvous invitation;
 
     MeshRegrouper(Mesh mesh, RingOptions options, List<Device> gpu, Engine engine) {
         this.mesh = mesh;
         this.options = new RingOptions(options.host(), options.device(), null);
         this.gpu = gpu;
         this.engine = engine;
-        mesh.member().whenDetached(() -> withdraw(invitation, "was closed"));
     }
 
     @Override
     public @Nullable RankContext split(OptionalInt color, int key, Config config) {
         Config inherited = prepare(config);
-        return mesh.split(color.orElse(Mesh.NO_COLOR), key)
-                .map(child -> connect(child, inherited))
-                .orElse(null);
+        return this.<@Nullable RankContext>run(
+                "split",
+                () -> mesh.split(color.orElse(RegroupRules.NO_COLOR), key)
+                        .map(child -> connect(child, inherited))
+                        .orElse(null));
     }
 
     @Override
     public RankContext shrink(List<Integer> excluded, Config config) {
         Config inherited = prepare(config);
-        Mesh.Shrunk shrunk = mesh.shrink(Set.copyOf(excluded), config.timeout());
-        OptionalLong completed =
-                engine == Engine.RING ? OptionalLong.of(shrunk.lastCompletedCall()) : OptionalLong.empty();
-        return connect(shrunk.mesh(), inherited).with(new Survival(shrunk.oldRanks(), completed));
+        return run("shrink", () -> {
+            Mesh.Shrunk shrunk = mesh.shrink(Set.copyOf(excluded), config.timeout());
+            OptionalLong completed =
+                    engine == Engine.RING ? OptionalLong.of(shrunk.lastCompletedCall()) : OptionalLong.empty();
+            return connect(shrunk.mesh(), inherited).with(new Survival(shrunk.oldRanks(), completed));
+        });
     }
 
     @Override
     public byte[] idForGrow() {
-        Rendezvous open = invitation;
-        if (open == null) {
-            open = Rendezvous.open(mesh.localAddress(), Rendezvous.ID_LIFETIME);
-            invitation = open;
+        if (invitation == null) {
+            invitation = Rendezvous.open(mesh.localAddress(), Rendezvous.ID_LIFETIME, this::checkCanGrow);
         }
-        return open.toBytes();
+        return invitation.toBytes();
+    }
+
+    /** Lets new ranks hear of a failure or a close, even if no member has come as far as the rendezvous. */
+    private void checkCanGrow() {
+        mesh.member().checkLatch();
+        if (mesh.member().hasDeparted()) {
+            throw new CommunicationException(
+                    Reason.ABORTED, List.of(), "the communicator that made the id was closed", null);
+        }
     }
 
     @Override
@@ -65,17 +80,22 @@ final class MeshRegrouper implements Regrouper {
         Rendezvous used = invitation;
         invitation = null;
         try {
-            return connect(mesh.grow(used, size), inherited);
-        } catch (RuntimeException e) {
-            withdraw(used, "could not grow: " + e.getMessage());
+            return run("grow", () -> connect(mesh.grow(used, size), inherited));
+        } catch (RuntimeException | Error e) {
+            if (used != null) {
+                used.withdraw(Failure.from("grow", mesh.rank(), e));
+            }
             throw e;
         }
     }
 
-    private static void withdraw(@Nullable Rendezvous unused, String why) {
-        if (unused != null) {
-            unused.withdraw("the communicator that made the id " + why);
-        }
+    @Override
+    public void cancel(String why) {
+        mesh.cancellation().cancel(why);
+    }
+
+    private <T extends @Nullable Object> T run(String what, Supplier<T> regrouping) {
+        return mesh.cancellation().run(mesh.member(), what, regrouping);
     }
 
     /** Also sets the timeout for the regrouping, which is all that the mesh still waits in. */
@@ -90,6 +110,7 @@ final class MeshRegrouper implements Regrouper {
     }
 
     private RankContext connect(Mesh child, Config config) {
+        mesh.cancellation().cover(child.member());
         Log.debug(() -> mesh.member() + " is now also " + child.member());
         return new MeshSetup(child, config, options)
                 .connect(turn -> new MemoryChoice(gpu, "it works where its parent does"));

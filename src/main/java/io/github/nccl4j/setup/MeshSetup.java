@@ -4,6 +4,7 @@ import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.control.mesh.TypedGather;
+import io.github.nccl4j.control.status.StatusServer;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.engine.RingLimits;
@@ -15,6 +16,7 @@ import io.github.nccl4j.memory.MemoryAccounting;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.model.Mode;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.topology.Discovery;
@@ -30,7 +32,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes one rank from a mesh: the ranks compare their memory, agree on an engine, and start it. The rank takes over the
+ * Makes one rank from a mesh: the ranks compare their mode and memory, agree on an engine, and start it. The rank takes over the
  * mesh. If it cannot be made, the other ranks hear why, and the mesh is closed.
  */
 record MeshSetup(Mesh mesh, Config config, RingOptions options) {
@@ -41,7 +43,8 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
     RankContext connect(IntFunction<MemoryChoice> memory) {
         try {
             mesh.setTimeout(config.timeout());
-            mesh.member().publish("starting", MemoryAccounting.HOST);
+            StatusServer.publish(mesh.member(), "starting", MemoryAccounting.HOST);
+            requireOneMode();
             Discovery discovery = Discovery.ofThisProcess();
             List<String> hosts = TypedGather.all(
                     mesh, new Encoder().text(discovery.onHost().host().id()), Decoder::text);
@@ -51,15 +54,36 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
             RuntimeException error = fail(e);
             mesh.close();
             throw error;
+        } catch (Error e) {
+            mesh.abort("set-up", e);
+            throw e;
+        }
+    }
+
+    private void requireOneMode() {
+        List<Mode> modes = TypedGather.all(
+                mesh,
+                new Encoder().int8(config.mode().orElse(Mode.NATIVE).ordinal()),
+                in -> in.oneOf(List.of(Mode.values())));
+        for (int rank = 1; rank < modes.size(); rank++) {
+            if (modes.get(rank) != modes.getFirst()) {
+                String message = "ranks disagree on the mode: rank 0 has " + modes.getFirst() + " but rank " + rank
+                        + " has " + modes.get(rank) + "; give every rank's Config the same mode (unset means NATIVE)";
+                throw new CommunicationException(Reason.MISMATCH, List.of(0, rank), message, null);
+            }
         }
     }
 
     /** Tells the other ranks. A rank keeps its own error unless that may only follow from another's. */
     private RuntimeException fail(RuntimeException error) {
-        String message = error instanceof CommunicationException
-                ? String.valueOf(error.getMessage())
-                : "rank " + mesh.rank() + " cannot start: " + error.getMessage();
-        Failure first = mesh.member().latch(new Failure(Reason.SYSTEM, List.of(mesh.rank()), message, error));
+        Failure own = error instanceof CommunicationException known
+                ? Failure.of(known)
+                : new Failure(
+                        Reason.SYSTEM,
+                        List.of(mesh.rank()),
+                        "rank " + mesh.rank() + " cannot start: " + error.getMessage(),
+                        error);
+        Failure first = mesh.member().latch(own);
         return first.message().endsWith(String.valueOf(error.getMessage())) ? error : first.toException();
     }
 
@@ -72,10 +96,10 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
         requireOneKindOfMemory(sites);
         EngineChoice choice = device == null ? new EngineChoice(Engine.RING, "") : agreeOnEngine(sites);
         String reason = device == null ? memory.reason() : memory.reason() + "; " + choice.reason();
-        mesh.member()
-                .publish(
-                        choice.engine().name().toLowerCase(Locale.ROOT),
-                        device == null ? MemoryAccounting.HOST : device.ordinal());
+        StatusServer.publish(
+                mesh.member(),
+                choice.engine().name().toLowerCase(Locale.ROOT),
+                device == null ? MemoryAccounting.HOST : device.ordinal());
         RankContext rankContext = device != null && choice.engine() == Engine.NCCL
                 ? startLibnccl(device, reason)
                 : startRing(new Topology(sites), device, reason);

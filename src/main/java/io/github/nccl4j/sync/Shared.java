@@ -8,9 +8,13 @@ public abstract class Shared {
 
     /** Adds a holder, or throws if the last one is gone. */
     public final void retain() {
-        if (holders.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
+        if (!tryRetain()) {
             throw new IllegalStateException(this + " is closed");
         }
+    }
+
+    public final boolean tryRetain() {
+        return holders.getAndUpdate(count -> count == 0 ? 0 : count + 1) != 0;
     }
 
     public final void release() {

@@ -31,24 +31,31 @@ public class StateLock {
     }
 
     /**
-     * Returns whether the condition, which is tested under the lock, came true in time. An interrupt ends the wait, and
-     * stays set. The lock is free meanwhile, even if the caller holds it.
+     * Returns whether the condition, which is tested under the lock, came true in time. Until it has, the latch's failure
+     * is thrown. An interrupt ends the wait, and stays set. The lock is free meanwhile, even if the caller holds it.
      */
-    public final boolean await(BooleanSupplier done, Deadline deadline) {
+    public final boolean await(BooleanSupplier done, Deadline deadline, FailureLatch latch) {
         lock.lock();
         try {
             while (!done.getAsBoolean()) {
-                if (deadline.hasPassed()) {
+                latch.checkLatch();
+                if (deadline.hasPassed() || Thread.currentThread().isInterrupted()) {
                     return false;
                 }
-                changed.awaitNanos(Math.min(deadline.remainingNanos(), RECHECK_NANOS));
+                try {
+                    changed.awaitNanos(Math.min(deadline.remainingNanos(), RECHECK_NANOS));
+                } catch (InterruptedException e) {
+                    Thread.currentThread().interrupt();
+                }
             }
             return true;
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return false;
         } finally {
             lock.unlock();
         }
+    }
+
+    /** For a wait that depends on no communicator, or that must outlast its failure. */
+    public final boolean await(BooleanSupplier done, Deadline deadline) {
+        return await(done, deadline, FailureLatch.NONE);
     }
 }

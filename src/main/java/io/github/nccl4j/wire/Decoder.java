@@ -13,7 +13,7 @@ import java.util.UUID;
 
 /** Reads what {@link Encoder} wrote. It trusts no length, and never allocates more than the input's size suggests. */
 public final class Decoder {
-    /** Reads one item of a list. */
+    /** Reads one value. */
     public interface Item<T> {
         T read(Decoder in) throws ProtocolException;
     }

@@ -9,6 +9,7 @@ import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A TCP connection that carries frames. Sending never blocks, and never calls back. */
@@ -91,6 +92,12 @@ public final class FrameChannel {
             flush();
             loop.after(LINGER, this::close);
         }
+    }
+
+    /** Sends these last frames, and {@linkplain #finish() finishes}. */
+    public void finish(List<byte[]> lastFrames) {
+        lastFrames.forEach(this::send);
+        finish();
     }
 
     public void close() {

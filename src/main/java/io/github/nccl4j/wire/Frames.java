@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Frames {
     /** Covers the handshake and every message that the layers above put into a frame. */
-    static final int VERSION = 2;
+    static final int VERSION = 3;
 
     static final int HEADER_BYTES = 8;
     private static final int MAGIC = 0x4E344A;

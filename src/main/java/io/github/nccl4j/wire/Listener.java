@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** A port that passes on only connections whose callers have proved that they know the secret. */
 public final class Listener {
     /** Beyond this many unfinished handshakes the oldest is dropped. A rank that was dropped calls again. */
-    static final int MAX_STRANGERS = 256;
+    static final int MAX_UNVERIFIED = 256;
 
     private static final Duration HANDSHAKE_LIMIT = Duration.ofSeconds(30);
     private static final Duration SWEEP_PERIOD = Duration.ofSeconds(5);
@@ -25,7 +25,7 @@ public final class Listener {
     private static final int ACCEPTS_PER_TURN = 16;
 
     /** Decides who may come in, and takes them. */
-    public interface Gate {
+    public interface Acceptor {
         /** Returns null if nobody here expects this call, or not yet. */
         @Nullable
         Secret secretFor(Hello hello);
@@ -33,31 +33,31 @@ public final class Listener {
         void admitted(Hello hello, FrameChannel link);
 
         /** Notes a caller that looked like a rank. It is unauthenticated, so good for a hint in a message and no more. */
-        default void turnedAway(String who) {}
+        default void rejected(String who) {}
     }
 
     private final EventLoop loop;
     private final ServerSocketChannel channel;
     private final SelectionKey key;
     private final InetSocketAddress address;
-    private final Gate gate;
-    private final LinkedHashSet<Stranger> strangers = new LinkedHashSet<>();
+    private final Acceptor acceptor;
+    private final LinkedHashSet<Unverified> unverified = new LinkedHashSet<>();
     private boolean sweeping;
 
-    private Listener(EventLoop loop, ServerSocketChannel channel, Gate gate) throws IOException {
+    private Listener(EventLoop loop, ServerSocketChannel channel, Acceptor acceptor) throws IOException {
         this.loop = loop;
         this.channel = channel;
-        this.gate = gate;
+        this.acceptor = acceptor;
         this.address = (InetSocketAddress) channel.getLocalAddress();
         this.key = loop.watch(channel, SelectionKey.OP_ACCEPT, this::accept);
     }
 
     /** Listens on this address alone. Port 0 picks a free one. */
-    public static Listener open(EventLoop loop, InetSocketAddress address, Gate gate) throws IOException {
-        ServerSocketChannel channel = ServerSocketChannel.open(Sockets.family(address.getAddress()));
+    public static Listener open(EventLoop loop, InetSocketAddress address, Acceptor acceptor) throws IOException {
+        ServerSocketChannel channel = ServerSocketChannel.open(Sockets.relatedJobs(address.getAddress()));
         try {
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
-            return new Listener(loop, channel.bind(address, BACKLOG), gate);
+            return new Listener(loop, channel.bind(address, BACKLOG), acceptor);
         } catch (IOException | RuntimeException e) {
             Sockets.close(channel);
             throw e;
@@ -70,7 +70,7 @@ public final class Listener {
 
     public void close() {
         loop.discard(channel);
-        List.copyOf(strangers).forEach(Stranger::drop);
+        List.copyOf(unverified).forEach(Unverified::drop);
     }
 
     private void accept() {
@@ -84,7 +84,7 @@ public final class Listener {
             }
         } catch (IOException e) {
             // Out of descriptors, most likely. The port stays ready, so trying again at once would spin.
-            gate.turnedAway("a connection could not be accepted: " + e.getMessage());
+            acceptor.rejected("a connection could not be accepted: " + e.getMessage());
             key.interestOps(0);
             loop.after(ACCEPT_PAUSE, () -> {
                 if (key.isValid()) {
@@ -96,14 +96,14 @@ public final class Listener {
 
     private void greet(SocketChannel accepted) {
         try {
-            Stranger stranger = new Stranger(new FrameChannel(loop, accepted));
-            stranger.link.shakeHands(stranger);
-            strangers.add(stranger);
+            Unverified caller = new Unverified(new FrameChannel(loop, accepted));
+            caller.link.shakeHands(caller);
+            unverified.add(caller);
         } catch (IOException e) {
             loop.discard(accepted);
         }
-        if (strangers.size() > MAX_STRANGERS) {
-            strangers.getFirst().drop();
+        if (unverified.size() > MAX_UNVERIFIED) {
+            unverified.getFirst().drop();
         }
         if (!sweeping) {
             sweep();
@@ -111,23 +111,23 @@ public final class Listener {
     }
 
     private void sweep() {
-        while (!strangers.isEmpty() && strangers.getFirst().deadline.hasPassed()) {
-            strangers.getFirst().drop();
+        while (!unverified.isEmpty() && unverified.getFirst().deadline.hasPassed()) {
+            unverified.getFirst().drop();
         }
-        sweeping = !strangers.isEmpty();
+        sweeping = !unverified.isEmpty();
         if (sweeping) {
             loop.after(SWEEP_PERIOD, this::sweep);
         }
     }
 
     /** The listener's side of one handshake. */
-    private final class Stranger implements FrameChannel.Receiver {
+    private final class Unverified implements FrameChannel.Receiver {
         private final FrameChannel link;
         private final Deadline deadline = Deadline.after(HANDSHAKE_LIMIT);
         private @Nullable Hello hello;
         private @Nullable Handshake handshake;
 
-        Stranger(FrameChannel link) {
+        Unverified(FrameChannel link) {
             this.link = link;
         }
 
@@ -136,11 +136,11 @@ public final class Listener {
             if (hello == null || handshake == null) {
                 challenge(new Decoder(body));
             } else if (handshake.accepts(Handshake.Role.CALLER, body)) {
-                strangers.remove(this);
+                unverified.remove(this);
                 link.send(handshake.proof(Handshake.Role.LISTENER));
-                gate.admitted(hello, link);
+                acceptor.admitted(hello, link);
             } else {
-                gate.turnedAway("a caller that claimed to be rank " + hello.from() + " had another secret");
+                acceptor.rejected("a caller that claimed to be rank " + hello.from() + " had another secret");
                 deny();
             }
         }
@@ -148,7 +148,7 @@ public final class Listener {
         private void challenge(Decoder in) throws ProtocolException {
             hello = Hello.read(in);
             byte[] theirs = in.end(in.raw(Secret.BYTES));
-            Secret secret = gate.secretFor(hello);
+            Secret secret = acceptor.secretFor(hello);
             if (secret == null) {
                 deny();
                 return;
@@ -160,9 +160,9 @@ public final class Listener {
 
         @Override
         public void ended(IOException why) {
-            strangers.remove(this);
+            unverified.remove(this);
             if (why instanceof Frames.OtherVersionException) {
-                gate.turnedAway("a caller " + why.getMessage());
+                acceptor.rejected("a caller " + why.getMessage());
                 deny(); // the frame's header tells the caller our version
             }
         }
@@ -173,7 +173,7 @@ public final class Listener {
         }
 
         void drop() {
-            strangers.remove(this);
+            unverified.remove(this);
             link.close();
         }
     }

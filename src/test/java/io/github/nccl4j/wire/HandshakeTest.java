@@ -30,13 +30,13 @@ class HandshakeTest {
     private static final Hello HELLO = new Hello(new UUID(1, 2), "control", 3, 4);
 
     private final Secret secret = Secret.fresh();
-    private final EventLoop loop = EventLoop.start("handshake-test");
+    private final EventLoop loop = new EventLoop("handshake-test");
     private final List<Hello> admitted = new CopyOnWriteArrayList<>();
     private final List<Socket> sockets = new ArrayList<>();
     private final InetSocketAddress address = loop.get(this::listen);
 
     private InetSocketAddress listen() {
-        Listener.Gate gate = new Listener.Gate() {
+        Listener.Acceptor acceptor = new Listener.Acceptor() {
             @Override
             public Secret secretFor(Hello hello) {
                 return secret;
@@ -48,7 +48,8 @@ class HandshakeTest {
             }
         };
         try {
-            return Listener.open(loop, new InetSocketAddress(LOOPBACK, 0), gate).address();
+            return Listener.open(loop, new InetSocketAddress(LOOPBACK, 0), acceptor)
+                    .address();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -179,7 +180,7 @@ class HandshakeTest {
 
     @Test
     void silentAndSlowConnectionsAreBoundedAndKeepNoRankOut() throws IOException {
-        for (int i = 0; i < Listener.MAX_STRANGERS + 50; i++) {
+        for (int i = 0; i < Listener.MAX_UNVERIFIED + 50; i++) {
             call().getOutputStream().write(Frames.frame(new byte[100]).array(), 0, i % 20);
         }
         assertThat(sockets.getFirst().getInputStream().read())

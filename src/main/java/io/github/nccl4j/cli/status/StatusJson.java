@@ -54,7 +54,7 @@ final class StatusJson {
 
     private static Json rank(RankStatus status, long lead) {
         Json json = new Json().put("rank", status.rank()).put("state", Text.name(status.state()));
-        RankSnapshot snapshot = status.vitals();
+        RankSnapshot snapshot = status.snapshot();
         if (snapshot == null) {
             return json;
         }

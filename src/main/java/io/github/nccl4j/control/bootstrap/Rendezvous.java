@@ -1,8 +1,9 @@
 package io.github.nccl4j.control.bootstrap;
 
-import io.github.nccl4j.control.mesh.Mesh;
+import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
 import io.github.nccl4j.wire.Interfaces;
@@ -13,7 +14,7 @@ import java.net.ProtocolException;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
+import java.util.UUID;
 
 /** Where the ranks of a new mesh meet, and the secret by which they know each other. Immutable. */
 public final class Rendezvous {
@@ -29,9 +30,8 @@ public final class Rendezvous {
     private final int port;
     private final Secret secret;
     private final boolean fixed;
-    private final @Nullable RendezvousServer reception;
 
-    private Rendezvous(String host, int port, Secret secret, boolean fixed, @Nullable RendezvousServer reception) {
+    private Rendezvous(String host, int port, Secret secret, boolean fixed) {
         if (host.isBlank() || host.length() > MAX_HOST_CHARS || port < 1 || port > MAX_PORT) {
             throw new IllegalArgumentException(
                     "a rendezvous needs a host and a port from 1 to 65535, but got \"" + host + "\" and " + port);
@@ -40,34 +40,42 @@ public final class Rendezvous {
         this.port = port;
         this.secret = secret;
         this.fixed = fixed;
-        this.reception = reception;
     }
 
     /**
-     * Returns a place agreed in advance. Rank 0 binds it for the time of each {@link Mesh#join}, so it serves any number
+     * Returns a place agreed in advance. Rank 0 binds it for the time of each join, so it serves any number
      * of meshes, one after another.
      *
      * @param host a name or an IPv4 or IPv6 address of rank 0's host
      */
     public static Rendezvous fixed(String host, int port, byte[] secret) {
-        return new Rendezvous(host, port, Secret.of(secret), true, null);
+        return new Rendezvous(host, port, Secret.of(secret), true);
     }
 
     /** Opens a rendezvous on the interface that {@code NCCL_SOCKET_IFNAME}, or else NCCL's order of preference, picks. */
-    public static Rendezvous open(Duration lifetime) {
-        return open(Interfaces.ofThisHost().preferred(), lifetime);
+    public static Rendezvous open(FailureLatch owner) {
+        return open(Interfaces.ofThisHost().preferred(), ID_LIFETIME, owner);
     }
 
     /**
-     * Opens a rendezvous for one mesh, on a free port and with a fresh secret. This process need not be a rank, but must
-     * live until all have joined. The port closes then, or when the lifetime passes before the first rank comes.
+     * Opens a rendezvous for one mesh, with a fresh secret. This process need not be a rank, but must live until all have
+     * joined. The rendezvous closes then, or when the lifetime passes before the first rank comes, or soon after the
+     * owner's latch has a failure, which the ranks that wait are told.
      */
-    public static Rendezvous open(InetAddress address, Duration lifetime) {
-        Duration checked = Deadline.after(lifetime).limit();
+    public static Rendezvous open(InetAddress address, Duration lifetime, FailureLatch owner) {
         Secret secret = Secret.fresh();
-        RendezvousServer reception = new RendezvousServer(new InetSocketAddress(address, 0), secret);
-        reception.expireAfter(checked);
-        return new Rendezvous(address.getHostAddress(), reception.address().getPort(), secret, false, reception);
+        int port = RendezvousServer.forId(address, jobOf(secret), secret, Deadline.after(lifetime), owner);
+        return new Rendezvous(address.getHostAddress(), port, secret, false);
+    }
+
+    /** Tells apart the ids that share a port. At a fixed place a wrong secret must get as far as the proofs, to be named. */
+    UUID job() {
+        return fixed ? new UUID(0, 0) : jobOf(secret);
+    }
+
+    private static UUID jobOf(Secret secret) {
+        ByteBuffer signature = ByteBuffer.wrap(secret.sign("rendezvous", new byte[0]));
+        return new UUID(signature.getLong(), signature.getLong());
     }
 
     /** Returns the rendezvous with its secret in the clear. The length is odd, so never the 128 of libnccl's id. */
@@ -100,7 +108,7 @@ public final class Rendezvous {
                         + VERSION + "; run the same release of nccl4j in every process");
             }
             boolean fixed = in.flag();
-            Rendezvous rendezvous = new Rendezvous(in.text(), in.int32(), Secret.read(in), fixed, null);
+            Rendezvous rendezvous = new Rendezvous(in.text(), in.int32(), Secret.read(in), fixed);
             in.raw(in.below(2));
             return in.end(rendezvous);
         } catch (ProtocolException e) {
@@ -108,18 +116,16 @@ public final class Rendezvous {
         }
     }
 
-    /** Closes a rendezvous that {@link #open} returned, unless all have joined, and tells those who wait why. */
-    public void withdraw(String why) {
-        if (reception != null) {
-            reception.withdraw(why);
-        }
+    /** Closes a rendezvous that this process has opened, unless all have joined, and tells those who wait why. */
+    public void withdraw(Failure why) {
+        RendezvousServer.withdraw(job(), why);
     }
 
     boolean isFixed() {
         return fixed;
     }
 
-    Secret secret() {
+    public Secret secret() {
         return secret;
     }
 

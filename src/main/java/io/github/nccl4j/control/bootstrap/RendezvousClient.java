@@ -1,18 +1,19 @@
 package io.github.nccl4j.control.bootstrap;
 
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.GiveUp;
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.NoMesh;
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.Register;
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.Welcome;
 import io.github.nccl4j.control.failure.Failure;
-import io.github.nccl4j.control.mesh.Mesh;
-import io.github.nccl4j.control.mesh.MeshEndpoint;
-import io.github.nccl4j.control.mesh.Message;
-import io.github.nccl4j.control.mesh.MessageCodec;
-import io.github.nccl4j.control.mesh.NetworkMesh;
-import io.github.nccl4j.control.mesh.RankIdentity;
+import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import io.github.nccl4j.wire.Dialer;
+import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.FrameChannel;
 import io.github.nccl4j.wire.Hello;
@@ -23,95 +24,135 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's visit to a {@link RendezvousServer}, from which it comes away with a mesh. */
+/** Registers one rank with a {@link RendezvousServer}, and waits until all have. */
 public final class RendezvousClient implements Dialer.Observer, FrameChannel.Receiver {
-    /** How long the reception gets to say who is missing. */
+    /** How long the server gets to say who is missing. */
     private static final Duration REPLY_LIMIT = Duration.ofSeconds(2);
 
-    private final EventLoop loop;
+    /** How long a rank that leaves waits for a welcome that may be on its way. The others would then count on it. */
+    private static final Duration LEAVE_LIMIT = Duration.ofMillis(300);
+
+    /** What a rank needs to make its mesh. The caller takes over one hold on the endpoint. */
+    public record Joined(Endpoint endpoint, UUID job, InetSocketAddress successor) {}
+
     private final Rendezvous rendezvous;
     private final int rank;
-    private final int size;
     private final Deadline deadline;
-    private @Nullable FrameChannel link;
-    private @Nullable Message outcome;
-    private String obstacle = "did not answer";
+    private final FailureLatch latch;
+    private final EventLoop loop;
+    private volatile @Nullable FrameChannel link;
+    private volatile @Nullable RendezvousMessage outcome;
+    private volatile @Nullable Throwable threadFailure;
+    private volatile String obstacle = "did not answer";
 
-    private RendezvousClient(EventLoop loop, Rendezvous rendezvous, int rank, int size, Deadline deadline) {
-        this.loop = loop;
+    private RendezvousClient(Rendezvous rendezvous, int rank, Deadline deadline, FailureLatch parent) {
         this.rendezvous = rendezvous;
         this.rank = rank;
-        this.size = size;
         this.deadline = deadline;
+        this.latch = () -> {
+            parent.checkLatch();
+            if (threadFailure != null) {
+                throw Failure.from("joining", rank, threadFailure).toException();
+            }
+        };
+        this.loop = new EventLoop("join", failure -> threadFailure = failure);
     }
 
-    /** Joins a mesh, on the given node if its address suits the rendezvous. */
-    @SuppressWarnings("try") // the reception only has to be open
-    public static Mesh join(
-            Rendezvous rendezvous, int rank, int size, Duration timeout, @Nullable MeshEndpoint existing) {
-        if (size < 1 || size > Mesh.MAX_RANKS || rank < 0 || rank >= size) {
-            throw new IllegalArgumentException("a communicator has 1 to " + Text.number(Mesh.MAX_RANKS)
+    /**
+     * Returns when all ranks have come.
+     *
+     * @param existing is used again if its address suits the rendezvous
+     * @param parent the communicator that is growing, whose failure ends the wait
+     */
+    @SuppressWarnings("try") // the server only has to be open
+    public static Joined join(
+            Rendezvous rendezvous,
+            int rank,
+            int size,
+            Duration timeout,
+            @Nullable Endpoint existing,
+            FailureLatch parent) {
+        if (size < 1 || size > Job.MAX_RANKS || rank < 0 || rank >= size) {
+            throw new IllegalArgumentException("a communicator has 1 to " + Text.number(Job.MAX_RANKS)
                     + " ranks, numbered from 0, but rank " + rank + " of " + size + " was asked for");
         }
         Deadline deadline = Deadline.after(timeout);
         Log.debug(() -> "rank " + rank + " of " + size + " is joining at " + rendezvous);
         InetSocketAddress address = rendezvous.resolve();
-        try (RendezvousServer reception =
-                        rank == 0 && rendezvous.isFixed() ? new RendezvousServer(address, rendezvous.secret()) : null;
-                EventLoop loop = EventLoop.start("nccl4j-join")) {
-            return new RendezvousClient(loop, rendezvous, rank, size, deadline).visit(address, existing);
-        }
-    }
-
-    private Mesh visit(InetSocketAddress address, @Nullable MeshEndpoint existing) {
-        Hello hello = new Hello(RendezvousServer.JOB, RendezvousServer.PURPOSE, rank, 0);
-        loop.run(() -> Dialer.start(loop, address, hello, rendezvous.secret(), this));
-        loop.await(() -> link != null || outcome != null, deadline);
-        FrameChannel reception = loop.get(() -> Optional.ofNullable(link)).orElseThrow(() -> loop.get(this::failure));
-        // Only now, or the node's port could happen to be the one that rank 0 has yet to bind.
-        MeshEndpoint node = nodeOn(Interfaces.ofThisHost().given(reception.localAddress()), existing);
-        Message.Welcome welcome;
-        try {
-            welcome = loop.get(() -> register(reception, node.address()));
-        } catch (RuntimeException e) {
-            node.release();
+        try (RendezvousServer server =
+                rank == 0 && rendezvous.isFixed() ? RendezvousServer.at(address, rendezvous) : null) {
+            return new RendezvousClient(rendezvous, rank, deadline, parent).join(address, size, existing);
+        } catch (RuntimeException | Error e) {
+            // No rank may have reached the id, which would then stay open for its whole lifetime.
+            rendezvous.withdraw(Failure.from("joining", rank, e));
             throw e;
         }
-        loop.close();
-        RankIdentity badge = new RankIdentity(welcome.job(), rendezvous.secret(), rank, size);
-        return NetworkMesh.discover(node, badge, welcome.successor(), deadline.limit());
     }
 
-    private static MeshEndpoint nodeOn(InetAddress local, @Nullable MeshEndpoint existing) {
-        if (existing == null || !existing.address().getAddress().equals(local)) {
-            return new MeshEndpoint(local);
+    private Joined join(InetSocketAddress address, int size, @Nullable Endpoint existing) {
+        Endpoint endpoint = null;
+        try {
+            Hello hello = new Hello(rendezvous.job(), RendezvousServer.PURPOSE, rank, 0);
+            loop.run(() -> Dialer.start(loop, address, hello, rendezvous.secret(), this));
+            loop.await(() -> link != null || outcome != null, deadline, latch);
+            InetAddress local =
+                    Optional.ofNullable(link).orElseThrow(this::failure).localAddress();
+            // Only now, or the endpoint's port could happen to be the one that rank 0 has yet to bind.
+            endpoint = endpointOn(Interfaces.ofThisHost().given(local), existing);
+            send(new Register(size, endpoint.address()));
+            if (!loop.await(() -> outcome != null, deadline, latch) && deadline.hasPassed()) {
+                send(new GiveUp(deadline.toString()));
+                loop.await(() -> outcome != null, Deadline.after(REPLY_LIMIT), latch);
+            }
+            if (!(outcome instanceof Welcome)) {
+                throw failure();
+            }
+        } catch (RuntimeException | Error e) {
+            leave(e);
+            if (!(outcome instanceof Welcome) || e instanceof Error) {
+                Optional.ofNullable(endpoint).ifPresent(Endpoint::release);
+                throw e;
+            }
+        } finally {
+            loop.close();
         }
-        existing.retain();
-        return existing;
+        Welcome welcome = (Welcome) Objects.requireNonNull(outcome);
+        return new Joined(Objects.requireNonNull(endpoint), welcome.job(), welcome.successor());
     }
 
-    private Message.Welcome register(FrameChannel reception, InetSocketAddress address) {
-        reception.send(MessageCodec.encode(new Message.Register(size, address)));
-        if (!loop.await(() -> outcome != null, deadline) && deadline.hasPassed()) {
-            reception.send(MessageCodec.encode(new Message.GiveUp(deadline.toString())));
-            loop.await(() -> outcome != null, Deadline.after(REPLY_LIMIT));
+    private static Endpoint endpointOn(InetAddress local, @Nullable Endpoint existing) {
+        return existing != null && existing.address().getAddress().equals(local) && existing.tryRetain()
+                ? existing
+                : new Endpoint(local);
+    }
+
+    private void send(RendezvousMessage message) {
+        loop.run(() -> Objects.requireNonNull(link).send(message.encode()));
+    }
+
+    /** Tells the others why, since the end of the connection alone would put the blame on this rank. */
+    private void leave(Throwable why) {
+        if (link != null && outcome == null) {
+            boolean interrupted = Thread.interrupted();
+            send(new NoMesh(interrupted ? RendezvousServer.lost(rank) : Failure.from("joining", rank, why)));
+            loop.await(() -> outcome != null, Deadline.after(LEAVE_LIMIT));
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
         }
-        if (outcome instanceof Message.Welcome welcome) {
-            return welcome;
-        }
-        throw failure();
     }
 
     private CommunicationException failure() {
-        if (outcome instanceof Message.Failed failed) {
-            return failed.failure().toException();
+        if (outcome instanceof NoMesh noMesh) {
+            return noMesh.failure().toException();
         }
         if (Thread.currentThread().isInterrupted()) {
-            return Failure.of(Reason.ABORTED, rank, "rank " + rank + " was interrupted while it joined")
-                    .toException();
+            return Failure.interrupted(rank, "join").toException();
         }
         String advice = rendezvous.isFixed()
                 ? ", for " + deadline + ". Rank 0 opens it: check that rank 0 has started, and on that host"
@@ -127,7 +168,7 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
                 null);
     }
 
-    private void settle(Message first) {
+    private void settle(RendezvousMessage first) {
         if (outcome == null) {
             outcome = first;
         }
@@ -143,9 +184,9 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
     public boolean retries(Dialer.Setback setback, String detail) {
         obstacle = detail;
         if (setback == Dialer.Setback.INCOMPATIBLE) {
-            settle(new Message.Failed(blame(Reason.MISMATCH, detail)));
+            settle(new NoMesh(blame(Reason.MISMATCH, detail)));
         } else if (setback != Dialer.Setback.BROKEN && !rendezvous.isFixed()) {
-            settle(new Message.Failed(blame(
+            settle(new NoMesh(blame(
                     Reason.ABORTED,
                     detail + ". An id serves one communicator, and only while the process that made it lives; make a"
                             + " new one")));
@@ -155,12 +196,12 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
 
     @Override
     public void received(byte[] body) throws ProtocolException {
-        settle(MessageCodec.decode(body, Mesh.MAX_RANKS));
+        settle(RendezvousMessage.decode(body));
     }
 
     @Override
     public void ended(IOException why) {
         String opener = rendezvous.isFixed() ? "rank 0" : "the process that made the id";
-        settle(new Message.Failed(blame(Reason.ABORTED, "closed before all had joined: " + opener + " was lost")));
+        settle(new NoMesh(blame(Reason.ABORTED, "closed before all had joined: " + opener + " was lost")));
     }
 }

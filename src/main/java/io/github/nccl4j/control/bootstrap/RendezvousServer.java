@@ -1,109 +1,147 @@
 package io.github.nccl4j.control.bootstrap;
 
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.GiveUp;
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.NoMesh;
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.Register;
+import io.github.nccl4j.control.bootstrap.RendezvousMessage.Welcome;
 import io.github.nccl4j.control.failure.Failure;
-import io.github.nccl4j.control.mesh.ControlLinks;
-import io.github.nccl4j.control.mesh.Mesh;
-import io.github.nccl4j.control.mesh.Message;
-import io.github.nccl4j.control.mesh.MessageCodec;
+import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
-import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.text.Text;
+import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.FrameChannel;
 import io.github.nccl4j.wire.Hello;
 import io.github.nccl4j.wire.Listener;
 import io.github.nccl4j.wire.Secret;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The server behind a {@link Rendezvous}, for one mesh. When all ranks have registered it tells each where its
  * successor listens, and closes. The ranks find out the rest among themselves.
+ *
+ * <p>An id must stay open for whoever may hold a copy of it, so all ids on one address share a port and a thread.
  */
-final class RendezvousServer implements Listener.Gate, AutoCloseable {
-    static final UUID JOB = new UUID(0, 0);
+final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
+
     static final String PURPOSE = "rendezvous";
 
     /** How long ranks that come after a failure are still told of it. */
     private static final Duration LATECOMERS = Duration.ofSeconds(1);
 
     private static final Duration CLOSE_POLL = Duration.ofMillis(5);
+    private static final Duration OWNER_POLL = Duration.ofMillis(250);
     private static final int MAX_NAMED_RANKS = 32;
 
-    private record Guest(FrameChannel link, Message.Register registration) {}
+    private static final Map<InetAddress, Endpoint> ID_PORTS = new HashMap<>();
+    private static final Map<UUID, RendezvousServer> OPEN_IDS = new ConcurrentHashMap<>();
 
-    private final EventLoop loop = EventLoop.start("nccl4j-rendezvous");
+    private record Registrant(FrameChannel link, Register registration) {}
+
+    private final Endpoint endpoint;
+    private final EventLoop loop;
+    private final UUID job;
     private final Secret secret;
-    private final Listener listener;
-    private final TreeMap<Integer, Guest> guests = new TreeMap<>();
+    private final TreeMap<Integer, Registrant> registrants = new TreeMap<>();
     private final List<FrameChannel> links = new ArrayList<>();
     private @Nullable Failure failure;
     private String hint = "";
     private boolean closing;
 
-    RendezvousServer(InetSocketAddress address, Secret secret) {
+    /** Takes over one hold on the endpoint. */
+    private RendezvousServer(Endpoint endpoint, UUID job, Secret secret) {
+        this.endpoint = endpoint;
+        this.loop = endpoint.loop();
+        this.job = job;
         this.secret = secret;
+        endpoint.route(job, 0, this, this::threadFailed);
+    }
+
+    static RendezvousServer at(InetSocketAddress address, Rendezvous fixed) {
+        return new RendezvousServer(listen(address), fixed.job(), fixed.secret());
+    }
+
+    /** Opens the server of an id, and returns its port. */
+    static int forId(InetAddress address, UUID job, Secret secret, Deadline expiry, FailureLatch owner) {
+        RendezvousServer server = new RendezvousServer(idPort(address), job, secret);
+        OPEN_IDS.put(job, server);
+        server.loop.run(() -> server.loop.after(Duration.ZERO, () -> server.watch(expiry, owner)));
+        return server.endpoint.address().getPort();
+    }
+
+    private static synchronized Endpoint idPort(InetAddress address) {
+        Endpoint port = ID_PORTS.get(address);
+        if (port == null || !port.tryRetain()) {
+            port = listen(new InetSocketAddress(address, 0));
+            ID_PORTS.put(address, port);
+        }
+        return port;
+    }
+
+    private static Endpoint listen(InetSocketAddress address) {
+        String advice = address.getPort() == 0
+                ? ""
+                : ". To use another port, set NCCL4J_ADDR=:PORT for every rank, with the host before the colon if the"
+                        + " launcher gives none";
+        return new Endpoint(
+                "rendezvous",
+                address,
+                why -> "cannot open the rendezvous on port " + address.getPort() + " of " + address.getHostString()
+                        + ": " + why + ". The address must be this host's, and the port must not be taken by another"
+                        + " program, another job or a second rank 0" + advice);
+    }
+
+    /** Once a rank has come, the ranks' own timeouts take the place of the expiry. */
+    private void watch(Deadline expiry, FailureLatch owner) {
         try {
-            this.listener = loop.get(() -> listen(address));
-        } catch (RuntimeException e) {
-            loop.close();
-            throw e;
+            owner.checkLatch();
+        } catch (CommunicationException e) {
+            fail(Failure.of(e));
+        }
+        if (registrants.isEmpty() && expiry.hasPassed()) {
+            shut();
+        } else if (!closing) {
+            loop.after(OWNER_POLL, () -> watch(expiry, owner));
         }
     }
 
-    private Listener listen(InetSocketAddress address) {
-        try {
-            return Listener.open(loop, address, this);
-        } catch (IOException e) {
-            throw new Nccl4jException(
-                    "cannot open the rendezvous on port " + address.getPort() + " of " + address.getHostString() + ": "
-                            + e.getMessage() + ". The address must be this host's, and the port must not be taken by"
-                            + " another program, another job or a second rank 0"
-                            + (address.getPort() == 0
-                                    ? ""
-                                    : ". To use another port, set NCCL4J_ADDR=:PORT for every rank, with the host before the colon if the launcher gives none"),
-                    e);
+    static void withdraw(UUID job, Failure why) {
+        RendezvousServer server = OPEN_IDS.get(job);
+        if (server != null) {
+            server.loop.run(() -> server.fail(why));
         }
     }
 
-    InetSocketAddress address() {
-        return listener.address();
-    }
-
-    /** Closes after this time, unless a rank has come by then. From then on the ranks' own timeouts apply. */
-    void expireAfter(Duration lifetime) {
-        loop.run(() -> loop.after(lifetime, () -> {
-            if (guests.isEmpty()) {
-                shut();
-            }
-        }));
-    }
-
-    /** Fails the ranks that wait, and closes. Does nothing once all have joined. */
-    void withdraw(String why) {
-        loop.run(() -> {
-            if (!closing) {
-                fail(new Failure(Reason.ABORTED, List.of(), why, null));
-            }
-        });
+    /** An id that no rank has reached has lost nothing. */
+    private void threadFailed(Throwable cause) {
+        if (!links.isEmpty()) {
+            fail(new Failure(
+                    Reason.SYSTEM, List.of(), "the process that holds the rendezvous failed: " + cause, cause));
+        }
     }
 
     @Override
     public @Nullable Secret secretFor(Hello hello) {
-        return hello.job().equals(JOB) && hello.purpose().equals(PURPOSE) ? secret : null;
+        return hello.purpose().equals(PURPOSE) ? secret : null;
     }
 
     @Override
-    public void turnedAway(String who) {
+    public void rejected(String who) {
         hint = " Note that " + who + ".";
     }
 
@@ -114,31 +152,35 @@ final class RendezvousServer implements Listener.Gate, AutoCloseable {
         link.listen(new FrameChannel.Receiver() {
             @Override
             public void received(byte[] body) throws ProtocolException {
-                switch (MessageCodec.decode(body, Mesh.MAX_RANKS)) {
-                    case Message.Register registration
-                    when rank < registration.size() -> register(rank, new Guest(link, registration));
-                    case Message.GiveUp giveUp when !guests.isEmpty() -> fail(absence(rank, giveUp.waited()));
+                switch (RendezvousMessage.decode(body)) {
+                    case Register registration
+                    when rank < registration.size() -> register(rank, new Registrant(link, registration));
+                    case GiveUp giveUp when !registrants.isEmpty() -> fail(absence(rank, giveUp.waited()));
+                    case NoMesh noMesh -> fail(noMesh.failure());
                     default -> throw new ProtocolException("a message that is not meant for the rendezvous");
                 }
             }
 
             @Override
             public void ended(IOException why) {
-                Guest guest = guests.get(rank);
-                if (guest != null && guest.link().equals(link)) {
-                    fail(Failure.of(
-                            Reason.ABORTED, rank, "rank " + rank + " was lost while it waited for the others to join"));
+                Registrant registrant = registrants.get(rank);
+                if (registrant != null && registrant.link().equals(link)) {
+                    fail(lost(rank));
                 }
             }
         });
     }
 
-    private void register(int rank, Guest guest) {
-        int size = guest.registration().size();
-        if (failure == null && guests.containsKey(rank)) {
+    static Failure lost(int rank) {
+        return Failure.of(Reason.ABORTED, rank, "rank " + rank + " was lost while it waited for the others to join");
+    }
+
+    private void register(int rank, Registrant registrant) {
+        int size = registrant.registration().size();
+        if (failure == null && registrants.containsKey(rank)) {
             fail(Failure.of(Reason.MISMATCH, rank, "two callers joined as rank " + rank + "; give each its own rank"));
-        } else if (failure == null && !guests.isEmpty() && size != size()) {
-            int other = guests.firstKey();
+        } else if (failure == null && !registrants.isEmpty() && size != size()) {
+            int other = registrants.firstKey();
             fail(new Failure(
                     Reason.MISMATCH,
                     List.of(Math.min(rank, other), Math.max(rank, other)),
@@ -147,39 +189,37 @@ final class RendezvousServer implements Listener.Gate, AutoCloseable {
                     null));
         }
         if (failure != null) {
-            dismiss(guest.link(), new Message.Failed(failure));
+            dismiss(registrant.link(), new NoMesh(failure));
             return;
         }
-        guests.put(rank, guest);
-        if (guests.size() == size) {
-            UUID job = UUID.randomUUID();
-            // First, so that a rank which goes straight on to its next join cannot reach this reception again.
-            listener.close();
-            List<Guest> all = List.copyOf(guests.values());
+        registrants.put(rank, registrant);
+        if (registrants.size() == size) {
+            UUID mesh = UUID.randomUUID();
+            List<Registrant> all = List.copyOf(registrants.values());
             for (int each = 0; each < size; each++) {
-                Guest successor = all.get((each + 1) % size);
+                Registrant successor = all.get((each + 1) % size);
                 dismiss(
                         all.get(each).link(),
-                        new Message.Welcome(job, successor.registration().address()));
+                        new Welcome(mesh, successor.registration().address()));
             }
             shut();
         }
     }
 
     private int size() {
-        return guests.firstEntry().getValue().registration().size();
+        return registrants.firstEntry().getValue().registration().size();
     }
 
     private Failure absence(int rank, String waited) {
         List<Integer> missing = IntStream.range(0, size())
-                .filter(each -> !guests.containsKey(each))
+                .filter(each -> !registrants.containsKey(each))
                 .boxed()
                 .toList();
         String named = missing.size() <= MAX_NAMED_RANKS
                 ? Text.ranks(missing)
                 : Text.ranks(missing.subList(0, MAX_NAMED_RANKS)) + " and " + (missing.size() - MAX_NAMED_RANKS)
                         + " more";
-        String loopback = address().getAddress().isLoopbackAddress()
+        String loopback = endpoint.address().getAddress().isLoopbackAddress()
                 ? " The rendezvous is on loopback, which only its own host can reach."
                 : "";
         return new Failure(
@@ -192,21 +232,22 @@ final class RendezvousServer implements Listener.Gate, AutoCloseable {
     }
 
     private void fail(Failure first) {
-        if (failure == null) {
+        if (failure == null && !closing) {
             failure = first;
-            guests.values().forEach(guest -> dismiss(guest.link(), new Message.Failed(first)));
+            registrants.values().forEach(registrant -> dismiss(registrant.link(), new NoMesh(first)));
             loop.after(first.reason() == Reason.TIMEOUT ? Duration.ZERO : LATECOMERS, this::shut);
         }
     }
 
-    private static void dismiss(FrameChannel link, Message outcome) {
-        ControlLinks.part(link, List.of(MessageCodec.encode(outcome)));
+    private static void dismiss(FrameChannel link, RendezvousMessage outcome) {
+        link.finish(List.of(outcome.encode()));
     }
 
     private void shut() {
         if (!closing) {
             closing = true;
-            listener.close();
+            endpoint.unroute(job, 0);
+            OPEN_IDS.remove(job);
             links.forEach(FrameChannel::finish);
             stopWhenQuiet();
         }
@@ -215,13 +256,13 @@ final class RendezvousServer implements Listener.Gate, AutoCloseable {
     private void stopWhenQuiet() {
         links.removeIf(link -> !link.isOpen());
         if (links.isEmpty()) {
-            loop.stop();
+            endpoint.release();
         } else {
             loop.after(CLOSE_POLL, this::stopWhenQuiet);
         }
     }
 
-    /** Lets the ranks hear the outcome, and frees the port. */
+    /** Lets the ranks hear the outcome, and frees the port of a fixed rendezvous. */
     @Override
     public void close() {
         loop.await(loop::isStopped, Deadline.after(LATECOMERS.plus(FrameChannel.LINGER)));

@@ -52,24 +52,24 @@ record Diagnosis(Survey survey) {
     private String lastHeard(List<Integer> ranks) {
         RankStatus first = survey.of(ranks.getFirst()).orElseThrow();
         return first.known()
-                .map(vitals -> "; " + (ranks.size() == 1 ? "it" : "rank " + first.rank()) + " was last heard from "
+                .map(snapshot -> "; " + (ranks.size() == 1 ? "it" : "rank " + first.rank()) + " was last heard from "
                         + Text.seconds(first.heardMillis()) + " ago"
-                        + vitals.last()
+                        + snapshot.last()
                                 .map(last -> ", after entering " + last.name())
                                 .orElse("")
-                        + " (" + vitals.process() + ")")
+                        + " (" + snapshot.process() + ")")
                 .orElse("");
     }
 
     /** Finds the first remembered call on which ranks differ. It blames all but the largest side, or in a tie all. */
     Optional<Finding> mismatched() {
         SortedMap<Long, Map<String, List<Integer>>> calls = new TreeMap<>();
-        for (RankSnapshot vitals : survey.answers()) {
-            vitals.recent().stream()
+        for (RankSnapshot snapshot : survey.answers()) {
+            snapshot.recent().stream()
                     .filter(entry -> entry.number() > 0)
                     .forEach(entry -> calls.computeIfAbsent(entry.number(), _ -> new LinkedHashMap<>())
                             .computeIfAbsent(entry.describe(), _ -> new ArrayList<>())
-                            .add(vitals.progress().rank()));
+                            .add(snapshot.progress().rank()));
         }
         return calls.values().stream()
                 .filter(sides -> sides.size() > 1)
@@ -127,11 +127,11 @@ record Diagnosis(Survey survey) {
         boolean one = ranks.size() == 1;
         return survey.of(ranks.getFirst())
                 .flatMap(RankStatus::known)
-                .map(vitals -> vitals.last()
+                .map(snapshot -> snapshot.last()
                                 .map(last -> "; " + (one ? "its" : subject + "'s") + " last was " + last.name() + ", "
                                         + Text.seconds(last.ageMillis()) + " ago")
                                 .orElse("; " + (one ? "it" : subject) + " has made no call")
-                        + " (" + vitals.process() + ")")
+                        + " (" + snapshot.process() + ")")
                 .orElse("");
     }
 }

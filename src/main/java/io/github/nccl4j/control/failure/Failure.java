@@ -26,17 +26,26 @@ public record Failure(
         return new Failure(reason, List.of(rank), message, null);
     }
 
+    public static Failure of(CommunicationException known) {
+        return new Failure(known.reason(), known.ranks(), String.valueOf(known.getMessage()), known.getCause());
+    }
+
+    public static Failure interrupted(int rank, String what) {
+        return of(Reason.ABORTED, rank, "rank " + rank + " was interrupted in " + what);
+    }
+
     /** Returns the failure that it is for a rank to be stopped in {@code what} by this cause. */
-    static Failure from(Object what, int rank, Throwable cause) {
+    public static Failure from(Object what, int rank, Throwable cause) {
         if (cause instanceof CommunicationException known) {
-            return new Failure(known.reason(), known.ranks(), String.valueOf(known.getMessage()), known.getCause());
+            return of(known);
         }
         Reason reason = cause instanceof WaitException
                 ? Thread.currentThread().isInterrupted() ? Reason.ABORTED : Reason.TIMEOUT
                 : Reason.SYSTEM;
         String message = cause instanceof NcclException
                 ? String.valueOf(cause.getMessage())
-                : what + " failed on rank " + rank + ": " + (cause instanceof Error ? cause : cause.getMessage());
+                : what + " failed on rank " + rank + ": "
+                        + (cause instanceof Error || cause.getMessage() == null ? cause : cause.getMessage());
         return new Failure(reason, List.of(rank), message, cause);
     }
 

@@ -1,14 +1,12 @@
 package io.github.nccl4j.control.failure;
 
 import io.github.nccl4j.control.failure.RankStatus.State;
-import io.github.nccl4j.control.status.StatusServer;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
@@ -27,17 +25,24 @@ import org.jspecify.annotations.Nullable;
  * there are any, from its {@link RemoteRanks}.
  */
 public final class Job {
-    public record Latched(Failure failure, long nanoTime) {}
+    /** The most ranks that a job has. */
+    public static final int MAX_RANKS = 1 << 16;
 
     private static final int MOST_NAMED = 64;
 
     private final UUID id;
     private final int size;
     private final List<Member> members;
-    private final AtomicReference<@Nullable Latched> latch = new AtomicReference<>();
     private final AtomicInteger remaining;
-    private final AtomicBoolean stopped = new AtomicBoolean();
+    private final AtomicBoolean logged = new AtomicBoolean();
     private final @Nullable RemoteRanks peers;
+
+    /** A monitor and plain fields, because to latch must work on a full heap, where even linking a VarHandle fails. */
+    private final Object latchLock = new Object();
+
+    private volatile @Nullable Failure failure;
+    private volatile long failedAtNanos;
+    private volatile boolean anyDeparted;
 
     /** Empty until a rank has {@linkplain Member#publish published} the job. */
     private final AtomicReference<String> engine = new AtomicReference<>("");
@@ -55,19 +60,19 @@ public final class Job {
 
     /** Returns the ranks of a new job, which is watched until each has {@linkplain Member#detach detached}. */
     public static List<Member> start(int size) {
-        return watched(new Job(freshId(), size, IntStream.range(0, size), null));
+        return Watchdog.add(new Job(freshId(), size, IntStream.range(0, size), null)).members;
     }
 
     /** Returns one rank of a job whose other ranks it hears nothing of, because only the engine is connected to them. */
     public static Member alone(int rank, int size) {
-        return watched(new Job(freshId(), size, IntStream.of(rank), null)).getFirst();
+        return Watchdog.add(new Job(freshId(), size, IntStream.of(rank), null))
+                .members
+                .getFirst();
     }
 
     /** Returns the job of one rank, which hears of all others from its peers. */
     public static Job among(RemoteRanks peers, UUID id, int rank, int size) {
-        Job job = new Job(id, size, IntStream.of(rank), peers);
-        Watchdog.add(job);
-        return job;
+        return Watchdog.add(new Job(id, size, IntStream.of(rank), peers));
     }
 
     /** It only tells jobs apart, so it need not pay for the start of a secure generator. */
@@ -81,11 +86,8 @@ public final class Job {
     }
 
     void publish(String name) {
-        if (engine.getAndSet(name).isEmpty()) {
-            StatusServer.add(this);
-            if (peers != null) {
-                peers.beat();
-            }
+        if (engine.getAndSet(name).isEmpty() && peers != null) {
+            peers.beat();
         }
     }
 
@@ -97,46 +99,54 @@ public final class Job {
         return members;
     }
 
-    private static List<Member> watched(Job job) {
-        Watchdog.add(job);
-        return job.members;
-    }
-
     int size() {
         return size;
     }
 
-    @Nullable
-    public Latched latched() {
-        return latch.get();
+    boolean hasRemoteRanks() {
+        return peers != null;
     }
 
-    /** Returns the job's failure, which is this one unless another came first. */
-    Failure fail(Failure failure) {
-        Failure first = latchOnly(failure);
-        if (peers != null) {
-            peers.failed(first);
+    public @Nullable Failure failure() {
+        return failure;
+    }
+
+    long failedAtNanos() {
+        return failedAtNanos;
+    }
+
+    /** Returns the job's failure, which is this one unless another came first. It does what an earlier call could not. */
+    Failure fail(Failure next) {
+        Failure first = latchOnly(next);
+        try {
+            if (peers != null) {
+                peers.failed(first);
+            }
+        } finally {
+            for (int i = 0; i < members.size(); i++) {
+                members.get(i).stop();
+            }
         }
-        stopEngines();
+        if (!logged.getAndSet(true)) {
+            Log.debug(() -> (members.size() == 1 ? members.getFirst() : this) + " has failed with " + first.reason()
+                    + ": " + first.message());
+        }
         return first;
     }
 
-    /** Like {@link #fail}, but takes no lock and tells nobody. The next patrol stops the engines. */
-    public Failure latchOnly(Failure failure) {
-        Latched earlier = latch.compareAndExchange(null, new Latched(failure, System.nanoTime()));
-        return earlier == null ? failure : earlier.failure();
-    }
-
-    private void stopEngines() {
-        if (stopped.compareAndSet(false, true)) {
-            members.forEach(Member::stop);
-            Failure first = Objects.requireNonNull(latched()).failure();
-            Log.debug(() -> (members.size() == 1 ? members.getFirst() : this) + " has failed with " + first.reason()
-                    + ": " + first.message());
+    /** Like {@link #fail}, but allocates nothing, never waits, and leaves the rest to the watchdog. */
+    public Failure latchOnly(Failure next) {
+        synchronized (latchLock) {
+            if (failure == null) {
+                failedAtNanos = System.nanoTime();
+                failure = next;
+            }
+            return failure;
         }
     }
 
     void departed() {
+        anyDeparted = true;
         if (peers != null) {
             peers.departed();
         }
@@ -145,7 +155,6 @@ public final class Job {
     void detached() {
         if (remaining.decrementAndGet() == 0) {
             Watchdog.remove(this);
-            StatusServer.remove(this);
         }
     }
 
@@ -164,23 +173,33 @@ public final class Job {
         refusals.computeIfAbsent(call, unused -> new TreeMap<>()).put(rank, why);
     }
 
-    /** Looks for failures that no rank is in a position to see. */
-    void patrol() {
-        if (latched() != null) {
-            stopEngines();
-            return;
-        }
-        members.forEach(Member::pollEngine);
-        // A rank often closes because its call was refused, and then the refusal is the better story.
-        Failure departure = earlyDeparture();
-        Failure refusal = oneSidedRefusal();
-        Failure found = refusal != null ? refusal : departure;
-        if (found != null) {
-            fail(found);
+    /** Looks for failures that no rank is in a position to see. Allocates nothing while all is well. */
+    void inspect() {
+        Member member = members.getFirst();
+        try {
+            for (int i = 0; i < members.size(); i++) {
+                member = members.get(i);
+                member.pollEngine();
+            }
+            Failure found = failure;
+            if (found == null) {
+                // A rank often closes because its call was refused, and then the refusal is the better story.
+                Failure departure = earlyDeparture();
+                Failure refusal = oneSidedRefusal();
+                found = refusal != null ? refusal : departure;
+            }
+            if (found != null) {
+                fail(found);
+            }
+        } catch (Throwable e) {
+            member.latch("the watchdog", e);
         }
     }
 
     synchronized @Nullable Failure oneSidedRefusal() {
+        if (refusals.isEmpty()) {
+            return null;
+        }
         for (Iterator<Map.Entry<Long, SortedMap<Integer, String>>> all =
                         refusals.entrySet().iterator();
                 all.hasNext(); ) {
@@ -206,9 +225,12 @@ public final class Job {
     }
 
     private @Nullable Failure earlyDeparture() {
+        RankProgress remote = peers == null ? null : peers.firstDeparture();
+        if (remote == null && !anyDeparted) {
+            return null;
+        }
         List<RankProgress> departures = Stream.concat(
-                        members.stream().filter(Member::hasDeparted).map(Member::progress),
-                        Stream.ofNullable(peers == null ? null : peers.firstDeparture()))
+                        members.stream().filter(Member::hasDeparted).map(Member::progress), Stream.ofNullable(remote))
                 .toList();
         for (RankProgress gone : departures) {
             List<Integer> ahead = ranks(member -> member.operations() > gone.operations());
@@ -251,31 +273,29 @@ public final class Job {
 
     private Stream<RankStatus> own() {
         return members.stream()
-                .map(member -> RankStatus.of(member.vitals(), member.isDetached() ? State.CLOSED : State.ALIVE));
+                .map(member -> RankStatus.of(member.snapshot(), member.isDetached() ? State.CLOSED : State.ALIVE));
     }
 
     private Survey withOwn(Survey others) {
-        return new Survey(Stream.concat(own(), others.standings().stream()).toList(), others.elsewhere());
+        return new Survey(Stream.concat(own(), others.statuses().stream()).toList(), others.elsewhere());
     }
 
     public JobReport report(Survey survey) {
-        Latched latched = latched();
-        return new JobReport(
-                id, size, engine.get(), latched == null ? null : latched.failure(), survey.standings(), true);
+        return new JobReport(id, size, engine.get(), failure, survey.statuses(), true);
     }
 
     /** Returns what this process can say of the job without asking, in a bounded number of bytes. */
-    public JobReport ownAccount() {
-        Latched latched = latched();
-        Failure failure = latched == null ? null : latched.failure().naming(MOST_NAMED);
-        return new JobReport(id, size, engine.get(), failure, own().toList(), false);
+    public JobReport ownReport() {
+        Failure first = failure;
+        return new JobReport(
+                id, size, engine.get(), first == null ? null : first.naming(MOST_NAMED), own().toList(), false);
     }
 
     boolean hearFrom(int peer) {
         if (peers == null || peer == members.getFirst().rank()) {
             return false;
         }
-        State state = peers.survey(List.of(peer)).standings().getFirst().state();
+        State state = peers.survey(List.of(peer)).statuses().getFirst().state();
         return state != State.ALIVE && state != State.UNRESPONSIVE;
     }
 

@@ -5,13 +5,14 @@ import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.memory.MemoryAccounting;
 import io.github.nccl4j.stream.RankHealth;
 import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -19,9 +20,10 @@ import org.jspecify.annotations.Nullable;
 public final class Member implements RankHealth, FailureLatch {
     /** How the job watches and stops a rank's engine. Its methods are called one at a time, from any thread. */
     public interface Monitor {
-        /** Returns a failure that the engine has met where it could not throw, such as in a kernel. */
-        @Nullable
-        Failure poll();
+        /** Returns what the engine has met where it could not throw, such as in a kernel. Must not block. */
+        default @Nullable EngineFault poll() {
+            return null;
+        }
 
         /** Ends the engine's waits, soon. Must not block. */
         void stop();
@@ -31,6 +33,9 @@ public final class Member implements RankHealth, FailureLatch {
             return 0;
         }
     }
+
+    /** How long a thread that must not wait lets another finish its call of the monitor. */
+    private static final Duration MONITOR_LIMIT = Duration.ofMillis(1);
 
     private final Job job;
     private final int rank;
@@ -47,12 +52,17 @@ public final class Member implements RankHealth, FailureLatch {
 
     private final FlightRecorder recorder = new FlightRecorder();
 
-    private final AtomicReference<Runnable> afterDetach = new AtomicReference<>(() -> {});
-
+    private volatile Runnable afterDetach = () -> {};
     private volatile IntFunction<String> edges = _ -> "";
     private volatile boolean departed;
     private volatile boolean detached;
     private volatile int device = MemoryAccounting.HOST;
+    private volatile boolean stopped;
+    private volatile @Nullable EngineFault fault;
+
+    /** Held only to call the monitor, and no other lock of the control plane is taken under it. */
+    private final ReentrantLock monitorLock = new ReentrantLock();
+
     private @Nullable Monitor monitor;
 
     Member(Job job, int rank) {
@@ -69,18 +79,14 @@ public final class Member implements RankHealth, FailureLatch {
         return job.size();
     }
 
-    /**
-     * Shows the rank to {@code nccl4j status} and starts its heartbeat. May be called again once more is known.
-     *
-     * @param device the ordinal of its GPU, or {@link MemoryAccounting#HOST}
-     */
+    /** Starts the rank's heartbeat, and notes what {@code nccl4j status} shows of it. */
     public void publish(String engine, int device) {
         this.device = device;
         job.publish(engine);
     }
 
-    /** Takes no monitor, so it serves under a loop's lock. */
-    public RankSnapshot vitals() {
+    /** Takes no lock. */
+    public RankSnapshot snapshot() {
         int gpu = device;
         boolean onHost = gpu == MemoryAccounting.HOST;
         return new RankSnapshot(
@@ -136,8 +142,13 @@ public final class Member implements RankHealth, FailureLatch {
     }
 
     /** Returns the number of the last call that has run to its end on this rank, or 0. */
-    public synchronized long lastCompleted() {
-        return Math.max(completed.getAcquire(), monitor == null ? 0 : monitor.completed());
+    public long lastCompleted() {
+        monitorLock.lock();
+        try {
+            return Math.max(completed.getAcquire(), monitor == null ? 0 : monitor.completed());
+        } finally {
+            monitorLock.unlock();
+        }
     }
 
     /** Returns the number of the last call, accepted or refused. */
@@ -171,7 +182,12 @@ public final class Member implements RankHealth, FailureLatch {
     }
 
     public boolean hasFailed() {
-        return job.latched() != null;
+        return job.failure() != null;
+    }
+
+    /** Returns whether news of other ranks comes over a network, and so may come late. */
+    public boolean hasRemoteRanks() {
+        return job.hasRemoteRanks();
     }
 
     public boolean hasDeparted() {
@@ -182,32 +198,34 @@ public final class Member implements RankHealth, FailureLatch {
         return detached;
     }
 
-    public synchronized void attach(Monitor engine) {
+    public void attach(Monitor engine) {
+        monitorLock.lock();
         monitor = engine;
+        monitorLock.unlock();
     }
 
     /** The rank's work has ended, and its engine is about to go. Idempotent. */
     public void detach() {
-        pollEngine();
-        synchronized (this) {
+        diagnoseFault();
+        monitorLock.lock();
+        try {
             if (detached) {
                 return;
             }
             detached = true;
             completed(lastCompleted());
             monitor = null;
+        } finally {
+            monitorLock.unlock();
         }
         Log.debug(() -> this + " has closed after " + Text.number(calls()) + " collective calls");
         job.detached();
-        afterDetach.getAndSet(() -> {}).run();
+        afterDetach.run();
     }
 
-    /** Adds to what follows {@link #detach}, for owners of things that the engine knows nothing of. */
+    /** Sets what follows {@link #detach}, for the owner of a mesh that the engine knows nothing of. */
     public void whenDetached(Runnable action) {
-        afterDetach.updateAndGet(earlier -> () -> {
-            earlier.run();
-            action.run();
-        });
+        afterDetach = action;
     }
 
     /** Sets how to say which edges a rank has, as in "the shm edge from rank 0 to rank 1". It must not block. */
@@ -231,19 +249,55 @@ public final class Member implements RankHealth, FailureLatch {
         return job.hearFrom(peer);
     }
 
+    /** Polls the engine without waiting. A diagnosis that has to ask other processes gets a thread of its own. */
     void pollEngine() {
-        Failure failure;
-        synchronized (this) {
-            failure = monitor == null || job.latched() != null ? null : monitor.poll();
+        boolean found = Waits.tryLock(monitorLock, MONITOR_LIMIT) && pollAndUnlock();
+        EngineFault known = fault;
+        if (known == null || hasFailed()) {
+            return;
         }
-        if (failure != null) {
-            job.fail(failure);
+        if (!job.hasRemoteRanks()) {
+            job.latchOnly(known.diagnosis().get());
+        } else if (found) {
+            Threads.start("diagnosis", this::diagnoseFault, cause -> latch("the diagnosis of a failure", cause));
         }
     }
 
-    synchronized void stop() {
-        if (monitor != null) {
-            monitor.stop();
+    /** Polls the engine, and returns once whatever it has met is latched. */
+    private void diagnoseFault() {
+        monitorLock.lock();
+        pollAndUnlock();
+        EngineFault known = fault;
+        if (known != null && !hasFailed()) {
+            job.fail(known.diagnosis().get());
+        }
+    }
+
+    /** Returns whether there is a new fault. */
+    private boolean pollAndUnlock() {
+        try {
+            if (monitor == null || fault != null || hasFailed()) {
+                return false;
+            }
+            fault = monitor.poll();
+            return fault != null;
+        } finally {
+            monitorLock.unlock();
+        }
+    }
+
+    void stop() {
+        if (stopped) {
+            return;
+        }
+        monitorLock.lock();
+        try {
+            if (monitor != null && !stopped) {
+                monitor.stop();
+                stopped = true;
+            }
+        } finally {
+            monitorLock.unlock();
         }
     }
 
@@ -262,14 +316,20 @@ public final class Member implements RankHealth, FailureLatch {
 
     /**
      * Fails the job because of whatever stopped {@code what} on this rank, and returns its first failure. On a full heap the
-     * job still fails, with a message that was made beforehand.
+     * job still fails, with a message that was made beforehand, and the watchdog tells the others as soon as it can.
      */
     public Failure latch(Object what, Throwable cause) {
         try {
             return latch(Failure.from(what, rank, cause));
-        } catch (OutOfMemoryError full) {
+        } catch (OutOfMemoryError | InternalError full) {
+            // The JDK wraps the former in the latter when it links a lambda.
             return job.latchOnly(heapFull);
         }
+    }
+
+    /** Fails the job without waiting for any lock. The watchdog stops the engines and tells the other ranks. */
+    public void latchLater(Failure failure) {
+        job.latchOnly(failure);
     }
 
     /** Fails the job, and returns an exception for its first failure. */
@@ -280,29 +340,33 @@ public final class Member implements RankHealth, FailureLatch {
     /** Throws a failure that is already known. Costs one read. */
     @Override
     public void checkLatch() {
-        Job.Latched latched = job.latched();
-        if (latched != null) {
-            throw latched.failure().toException();
+        Failure failure = job.failure();
+        if (failure != null) {
+            throw failure.toException();
         }
     }
 
+    /** Also asks the engine, and waits for the diagnosis of what that has met: about a second if a rank is silent. */
     @Override
     public void check() {
-        pollEngine();
+        diagnoseFault();
         checkLatch();
     }
 
-    /** Returns the failure as far as it is known. */
+    /** Like {@link #check}, but never waits. While a diagnosis is under way it returns that fault's interim report. */
     public @Nullable Failure peekFailure() {
-        pollEngine();
-        Job.Latched latched = job.latched();
-        return latched == null ? null : latched.failure();
+        try {
+            pollEngine();
+        } catch (RuntimeException | Error e) {
+            latch("a look at the engine", e);
+        }
+        EngineFault known = fault;
+        return hasFailed() || known == null ? job.failure() : known.interim();
     }
 
     @Override
     public boolean failedLongerThan(long nanos) {
-        Job.Latched latched = job.latched();
-        return latched != null && System.nanoTime() - latched.nanoTime() > nanos;
+        return hasFailed() && System.nanoTime() - job.failedAtNanos() > nanos;
     }
 
     /**
@@ -346,6 +410,11 @@ public final class Member implements RankHealth, FailureLatch {
                 .filter(odd -> !odd.ranks().containsAll(List.of(rank, peer)))
                 .map(odd -> ". Of the whole job, " + odd.text())
                 .orElse("");
+        return disagreement(ours, peer, theirs, oddOneOut);
+    }
+
+    /** Like {@link #mismatch}, with what the caller knows of the other ranks, which are not asked. */
+    public Failure disagreement(String ours, int peer, String theirs, String oddOneOut) {
         return new Failure(
                 Reason.MISMATCH,
                 List.of(Math.min(rank, peer), Math.max(rank, peer)),

@@ -6,10 +6,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * What is known of one rank.
  *
- * @param vitals its answer, or else the last that was heard from it
+ * @param snapshot its answer, or else the last that was heard from it
  * @param heardMillis how long ago that was
  */
-public record RankStatus(int rank, State state, @Nullable RankSnapshot vitals, long heardMillis) {
+public record RankStatus(int rank, State state, @Nullable RankSnapshot snapshot, long heardMillis) {
     public enum State {
         /** It answered. */
         ALIVE,
@@ -34,13 +34,14 @@ public record RankStatus(int rank, State state, @Nullable RankSnapshot vitals, l
     }
 
     public Optional<RankSnapshot> known() {
-        return Optional.ofNullable(vitals);
+        return Optional.ofNullable(snapshot);
     }
 
     /** Adds what another rank knows of the same one. A witness of its end outweighs those that only found it gone. */
     public RankStatus with(RankStatus other) {
         boolean witnessed = state == State.GONE && (other.state == State.DEAD || other.state == State.CLOSED);
-        RankStatus fresher = vitals == null || (other.vitals != null && other.heardMillis < heardMillis) ? other : this;
-        return new RankStatus(rank, witnessed ? other.state : state, fresher.vitals, fresher.heardMillis);
+        RankStatus fresher =
+                snapshot == null || (other.snapshot != null && other.heardMillis < heardMillis) ? other : this;
+        return new RankStatus(rank, witnessed ? other.state : state, fresher.snapshot, fresher.heardMillis);
     }
 }

@@ -11,19 +11,19 @@ import java.util.function.Predicate;
  *
  * @param elsewhere what those that answered said of their other communicators, if they were asked
  */
-public record Survey(List<RankStatus> standings, List<JobReport> elsewhere) {
+public record Survey(List<RankStatus> statuses, List<JobReport> elsewhere) {
     public Survey {
-        standings = standings.stream()
+        statuses = statuses.stream()
                 .sorted(Comparator.comparingInt(RankStatus::rank))
                 .toList();
     }
 
-    Survey(List<RankStatus> standings) {
-        this(standings, List.of());
+    Survey(List<RankStatus> statuses) {
+        this(statuses, List.of());
     }
 
     List<RankSnapshot> answers() {
-        return standings.stream()
+        return statuses.stream()
                 .filter(each -> each.state() == State.ALIVE)
                 .flatMap(each -> each.known().stream())
                 .toList();
@@ -39,13 +39,13 @@ public record Survey(List<RankStatus> standings, List<JobReport> elsewhere) {
     }
 
     public List<Integer> in(State state) {
-        return standings.stream()
+        return statuses.stream()
                 .filter(each -> each.state() == state)
                 .map(RankStatus::rank)
                 .toList();
     }
 
     Optional<RankStatus> of(int rank) {
-        return standings.stream().filter(each -> each.rank() == rank).findFirst();
+        return statuses.stream().filter(each -> each.rank() == rank).findFirst();
     }
 }

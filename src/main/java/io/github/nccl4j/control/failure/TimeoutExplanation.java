@@ -92,7 +92,7 @@ public record TimeoutExplanation(Member waiter, String head, Survey survey) {
 
     private String noSuspect() {
         String own = "rank " + waiter.rank() + " has made " + Text.number(waiter.calls()) + " collective calls"
-                + (waiter.vitals().last().isEmpty() ? "" : diagnosis().lastOperation(List.of(waiter.rank())));
+                + (waiter.snapshot().last().isEmpty() ? "" : diagnosis().lastOperation(List.of(waiter.rank())));
         return own
                 + (survey.in(State.UNKNOWN).isEmpty()
                         ? ". No rank is behind it, so look for a send or recv without its match, or for other work ahead"
@@ -103,8 +103,8 @@ public record TimeoutExplanation(Member waiter, String head, Survey survey) {
                 + SAME_CALLS;
     }
 
-    /** For a meeting of the mesh, to which these ranks have not come. */
-    public Failure ofMeeting(List<Integer> absent) {
+    /** For a exchange of the mesh, to which these ranks have not come. */
+    public Failure ofExchange(List<Integer> absent) {
         return silence()
                 .orElseGet(() -> failure(
                         absent,

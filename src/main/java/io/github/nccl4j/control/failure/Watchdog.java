@@ -1,56 +1,72 @@
 package io.github.nccl4j.control.failure;
 
-import io.github.nccl4j.control.status.StatusServer;
-import io.github.nccl4j.text.Log;
-import java.util.ArrayList;
+import io.github.nccl4j.sync.Threads;
+import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
-/** One daemon thread that patrols every job, and exists only while there are any. */
-final class Watchdog {
-    private static final long PERIOD_NANOS = 20_000_000;
-    private static final List<Job> JOBS = new ArrayList<>();
-    private static boolean running;
+/** One daemon thread that inspects every job, and exists only while there are any. It waits for no other rank. */
+public final class Watchdog {
+    private static final Duration PERIOD = Duration.ofMillis(20);
+
+    /** Replaced at each change, so that a round allocates nothing and a full heap does not disturb it. */
+    private static volatile List<Job> jobs = List.of();
+
+    private static volatile Runnable observer = () -> {};
     private static volatile long roughNanoTime;
+    private static boolean running;
 
     private Watchdog() {}
 
-    /** Returns {@link System#nanoTime} as of the last patrol, for paths that cannot afford to read the clock. */
+    /** Returns {@link System#nanoTime} as of the last round, for paths that cannot afford to read the clock. */
     static long roughNanoTime() {
         return roughNanoTime;
     }
 
-    static synchronized void add(Job job) {
+    public static List<Job> jobs() {
+        return jobs;
+    }
+
+    /** Sets what runs after each round, and after each job's end on the thread that ended it. */
+    public static void observe(Runnable action) {
+        observer = action;
+    }
+
+    static synchronized Job add(Job job) {
         roughNanoTime = System.nanoTime();
         if (!running) {
-            Thread.ofPlatform().daemon().name("nccl4j-watchdog").start(Watchdog::run);
+            Threads.start("watchdog", Watchdog::run);
             running = true;
         }
-        JOBS.add(job);
+        jobs = Stream.concat(jobs.stream(), Stream.of(job)).toList();
+        return job;
     }
 
-    static synchronized void remove(Job job) {
-        JOBS.remove(job);
+    static void remove(Job job) {
+        synchronized (Watchdog.class) {
+            jobs = jobs.stream().filter(other -> !other.equals(job)).toList();
+        }
+        observer.run();
     }
 
-    private static synchronized List<Job> jobs() {
-        running = !JOBS.isEmpty();
-        return List.copyOf(JOBS);
+    private static synchronized boolean isNeeded() {
+        running = !jobs.isEmpty();
+        return running;
     }
 
     private static void run() {
-        for (List<Job> jobs = jobs(); !jobs.isEmpty(); jobs = jobs()) {
-            roughNanoTime = System.nanoTime();
-            for (Job job : jobs) {
-                try {
-                    job.patrol();
-                } catch (RuntimeException e) {
-                    Log.warning("the watchdog could not check a job", e);
+        for (; isNeeded(); Threads.sleep(PERIOD)) {
+            try {
+                roughNanoTime = System.nanoTime();
+                List<Job> all = jobs;
+                for (int i = 0; i < all.size(); i++) {
+                    all.get(i).inspect();
                 }
+                observer.run();
+            } catch (Throwable triedAgainNextRound) {
+                // A job latches what its inspection throws, and the observer logs its own. So the heap or stack is
+                // full.
             }
-            StatusServer.openIfDue();
-            LockSupport.parkNanos(PERIOD_NANOS);
-            Thread.interrupted(); // nothing but the last job's end stops this thread
         }
     }
 }

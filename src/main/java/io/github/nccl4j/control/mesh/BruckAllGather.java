@@ -15,22 +15,22 @@ import java.util.function.ObjIntConsumer;
  */
 final class BruckAllGather {
     private final EventLoop loop;
-    private final RankIdentity badge;
+    private final RankIdentity identity;
     private final ControlLinks links;
 
     /** By gather and rank. A neighbour can be one gather ahead of this rank. */
     private final Map<Long, Map<Integer, byte[]>> arrived = new HashMap<>();
 
-    BruckAllGather(EventLoop loop, RankIdentity badge, ControlLinks links) {
+    BruckAllGather(EventLoop loop, RankIdentity identity, ControlLinks links) {
         this.loop = loop;
-        this.badge = badge;
+        this.identity = identity;
         this.links = links;
     }
 
     void received(Message.Blocks message) {
         Map<Integer, byte[]> blocks = blocks(message.gather());
         for (int i = 0; i < message.blocks().size(); i++) {
-            blocks.put((message.first() + i) % badge.size(), message.blocks().get(i));
+            blocks.put((message.first() + i) % identity.size(), message.blocks().get(i));
         }
     }
 
@@ -43,12 +43,12 @@ final class BruckAllGather {
         long number = wait.member().enterGather();
         Map<Integer, byte[]> blocks = loop.get(() -> blocks(number));
         List<byte[]> held = new ArrayList<>(List.of(mine));
-        loop.run(() -> onBlock.accept(mine, badge.rank()));
-        for (int stride : badge.strides()) {
-            int count = Math.min(stride, badge.size() - stride);
-            int source = badge.ahead(stride);
-            int target = badge.ahead(-stride);
-            int last = badge.ahead(stride + count - 1);
+        loop.run(() -> onBlock.accept(mine, identity.rank()));
+        for (int stride : identity.strides()) {
+            int count = Math.min(stride, identity.size() - stride);
+            int source = identity.ahead(stride);
+            int target = identity.ahead(-stride);
+            int last = identity.ahead(stride + count - 1);
             loop.run(() -> {
                 links.open(source);
                 send(target, number, held.subList(0, count));
@@ -61,7 +61,7 @@ final class BruckAllGather {
             }
         }
         loop.run(() -> arrived.remove(number));
-        Collections.rotate(held, badge.rank());
+        Collections.rotate(held, identity.rank());
         return Collections.unmodifiableList(held);
     }
 
@@ -71,18 +71,18 @@ final class BruckAllGather {
         for (int i = 0; i < blocks.size(); i++) {
             int more = Integer.BYTES + blocks.get(i).length;
             if (i > from && bytes + more > Mesh.MAX_GATHER_BYTES) {
-                links.send(target, new Message.Blocks(number, badge.ahead(from), blocks.subList(from, i)));
+                links.send(target, new Message.Blocks(number, identity.ahead(from), blocks.subList(from, i)));
                 from = i;
                 bytes = 0;
             }
             bytes += more;
         }
-        links.send(target, new Message.Blocks(number, badge.ahead(from), blocks.subList(from, blocks.size())));
+        links.send(target, new Message.Blocks(number, identity.ahead(from), blocks.subList(from, blocks.size())));
     }
 
     private boolean take(Map<Integer, byte[]> blocks, List<byte[]> held, int count, ObjIntConsumer<byte[]> onBlock) {
         for (int i = 0; i < count; i++) {
-            int rank = badge.ahead(held.size());
+            int rank = identity.ahead(held.size());
             byte[] block = blocks.get(rank);
             if (block == null) {
                 return false;

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * One rank's control connections: always to its neighbours, and to other ranks once there is a need. Two ranks that call
  * each other at once keep both links and each sends on its first. Used under the loop's lock.
  */
-public final class ControlLinks {
+final class ControlLinks {
     static final String PURPOSE = "control";
 
     /** What the links report. */
@@ -28,20 +28,23 @@ public final class ControlLinks {
 
         void received(int peer, Message message) throws ProtocolException;
 
+        /** Returns whether a peer whose port does not yet know this job has given it up. */
+        boolean willNeverCome(int peer);
+
         /** The last link to the peer has ended, or its port is closed. */
         void lost(int peer, String how);
     }
 
     private final EventLoop loop;
-    private final RankIdentity badge;
+    private final RankIdentity identity;
     private final Inbox inbox;
     private final Map<Integer, InetSocketAddress> addresses = new HashMap<>();
     private final Map<Integer, Peer> peers = new HashMap<>();
     private boolean closed;
 
-    ControlLinks(EventLoop loop, RankIdentity badge, Inbox inbox) {
+    ControlLinks(EventLoop loop, RankIdentity identity, Inbox inbox) {
         this.loop = loop;
-        this.badge = badge;
+        this.identity = identity;
         this.inbox = inbox;
     }
 
@@ -63,10 +66,10 @@ public final class ControlLinks {
     }
 
     /** Calls the rank, unless that is done, under way or pointless. */
-    public void open(int rank) {
+    void open(int rank) {
         Peer peer = peer(rank);
         if (!closed && peer.open.isEmpty() && peer.dial == null && !peer.left && knows(rank)) {
-            peer.dial = Dialer.start(loop, address(rank), badge.hello(PURPOSE, rank), badge.secret(), peer);
+            peer.dial = Dialer.start(loop, address(rank), identity.hello(PURPOSE, rank), identity.secret(), peer);
         }
     }
 
@@ -76,7 +79,7 @@ public final class ControlLinks {
     }
 
     /** Sends now, or when there is a link. */
-    public void send(int rank, Message message) {
+    void send(int rank, Message message) {
         peer(rank).send(MessageCodec.encode(message));
     }
 
@@ -88,7 +91,7 @@ public final class ControlLinks {
     }
 
     /** Sends to every rank that is linked now. Later links get the {@linkplain Inbox#greeting greeting} instead. */
-    public void broadcast(Message message) {
+    void broadcast(Message message) {
         byte[] body = MessageCodec.encode(message);
         peers.values().stream().filter(peer -> !peer.open.isEmpty()).forEach(peer -> peer.send(body));
     }
@@ -100,14 +103,14 @@ public final class ControlLinks {
     }
 
     /** Returns whether the rank has closed its mesh or died, and all that it sent has been read. Silence is not enough. */
-    public boolean isGone(int rank) {
+    boolean isGone(int rank) {
         Peer peer = peers.get(rank);
         return peer != null && peer.left && peer.open.isEmpty();
     }
 
     /** Like {@link #isGone}, and makes sure that a later answer is up to date. */
-    public boolean probe(int rank) {
-        if (rank != badge.rank()) {
+    boolean probe(int rank) {
+        if (rank != identity.rank()) {
             open(rank);
         }
         return isGone(rank);
@@ -131,15 +134,10 @@ public final class ControlLinks {
     }
 
     /** Says these last words on every link, and starts to close it. */
-    void close(List<byte[]> farewell) {
+    void close(List<byte[]> lastFrames) {
         closed = true;
         peers.values().forEach(Peer::hangUp);
-        all().forEach(link -> part(link, farewell));
-    }
-
-    public static void part(FrameChannel link, List<byte[]> farewell) {
-        farewell.forEach(link::send);
-        link.finish();
+        all().forEach(link -> link.finish(lastFrames));
     }
 
     boolean isClosing() {
@@ -181,7 +179,7 @@ public final class ControlLinks {
             link.listen(new FrameChannel.Receiver() {
                 @Override
                 public void received(byte[] body) throws ProtocolException {
-                    Message message = MessageCodec.decode(body, badge.size());
+                    Message message = MessageCodec.decode(body, identity.size());
                     left |= message instanceof Message.Closed;
                     inbox.received(rank, message);
                 }
@@ -211,14 +209,16 @@ public final class ControlLinks {
 
         @Override
         public boolean retries(Dialer.Setback setback, String detail) {
-            if (setback != Dialer.Setback.REFUSED) {
+            boolean refused = setback == Dialer.Setback.REFUSED;
+            if (!refused && !(setback == Dialer.Setback.UNEXPECTED && inbox.willNeverCome(rank))) {
                 return true;
             }
             dial = null;
             left = true;
             unsent.clear();
             if (open.isEmpty()) {
-                inbox.lost(rank, "its host refused the connection");
+                inbox.lost(
+                        rank, refused ? "its host refused the connection" : "it left while the communicator was made");
             }
             return false;
         }

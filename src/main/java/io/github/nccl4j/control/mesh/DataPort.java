@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * Makes one rank's data connections, and holds those that have come before it asked for them. No method waits for a peer.
  * A purpose is up to 100 characters that tell a pair's connections apart, and may be used again.
  */
-public final class DataPort implements Listener.Gate {
+public final class DataPort implements Listener.Acceptor {
     private static final String PREFIX = "data:";
     private static final int MAX_PURPOSE_CHARS = 100;
 

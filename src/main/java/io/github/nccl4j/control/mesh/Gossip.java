@@ -30,26 +30,23 @@ import org.jspecify.annotations.Nullable;
  * Keeps one rank's {@link Job} in step with those of the other ranks. Failures, refusals and departures are passed from
  * neighbour to neighbour. Nothing is sent for an accepted call, and a missing heartbeat is no failure, so a pause
  * alarms nobody.
- *
- * <p>Code under the loop's lock must not take a member's monitor, whose holder may be in {@link #survey}. So it only
- * sets the latch, and leaves it to the watchdog to stop the engine.
  */
 final class Gossip implements RemoteRanks {
     private static final Duration SURVEY_LIMIT = Duration.ofSeconds(1);
     private static final Duration SURVEY_LIMIT_PER_RANK = Duration.ofMillis(4);
 
-    /** Ranks mostly close at about the same time, and then there is nothing to mend. */
-    private static final Duration MEND_DELAY = Duration.ofMillis(250);
+    /** Ranks mostly close at about the same time, and then there is nothing to relink. */
+    private static final Duration RELINK_DELAY = Duration.ofMillis(250);
 
     /** Keeps an answer within a frame, even if each of them has failed with the longest message. */
     private static final int MOST_RELATED = 64;
 
     private final EventLoop loop;
-    private final RankIdentity badge;
+    private final RankIdentity identity;
     private final ControlLinks links;
     private final Job job;
     private final Heartbeats heartbeats;
-    private final Supplier<Stream<Job>> family;
+    private final Supplier<Stream<Job>> relatedJobs;
     private final Set<Integer> neighbours;
 
     /** Ranks whose link will not end without a word unless they die. */
@@ -64,18 +61,18 @@ final class Gossip implements RemoteRanks {
     private final Map<Integer, Message.Answer> answers = new HashMap<>();
     private volatile @Nullable RankProgress firstDeparture;
     private long questions;
-    private boolean failureSpread;
+    private volatile boolean failureSpread;
 
-    /** {@code family} gives the open jobs that share this one's port, and is called under the loop's lock. */
-    Gossip(EventLoop loop, RankIdentity badge, ControlLinks links, Supplier<Stream<Job>> family) {
-        this.family = family;
-        this.heartbeats = new Heartbeats(loop, badge, links);
+    /** {@code relatedJobs} gives the open jobs that share this one's port, and is called under the loop's lock. */
+    Gossip(EventLoop loop, RankIdentity identity, ControlLinks links, Supplier<Stream<Job>> relatedJobs) {
+        this.relatedJobs = relatedJobs;
+        this.heartbeats = new Heartbeats(loop, identity, links);
         this.loop = loop;
-        this.badge = badge;
+        this.identity = identity;
         this.links = links;
-        this.neighbours = badge.neighbours();
+        this.neighbours = identity.neighbours();
         this.watched = new HashSet<>(neighbours);
-        this.job = Job.among(this, badge.job(), badge.rank(), badge.size());
+        this.job = Job.among(this, identity.job(), identity.rank(), identity.size());
     }
 
     Job job() {
@@ -88,9 +85,9 @@ final class Gossip implements RemoteRanks {
 
     List<Message> news() {
         List<Message> news = new ArrayList<>();
-        Job.Latched latched = job.latched();
-        if (latched != null) {
-            news.add(new Message.Failed(latched.failure()));
+        Failure failure = job.failure();
+        if (failure != null) {
+            news.add(new Message.Failed(failure));
         }
         RankProgress first = firstDeparture;
         if (first != null) {
@@ -114,39 +111,40 @@ final class Gossip implements RemoteRanks {
             case Message.Closed _ -> departed.add(peer);
             case Message.Ask ask -> links.send(peer, answer(ask));
             case Message.Answer answer -> {
-                heartbeats.heard(peer, answer.vitals());
+                heartbeats.heard(peer, answer.snapshot());
                 answers.merge(peer, answer, (old, next) -> next.question() >= old.question() ? next : old);
             }
-            case Message.Beat beat -> heartbeats.heard(peer, beat.vitals());
-            default -> throw new ProtocolException("a message that is meant for the rendezvous");
+            case Message.Beat beat -> heartbeats.heard(peer, beat.snapshot());
+            default -> throw new ProtocolException("a message that is out of place");
         }
     }
 
     private Message answer(Message.Ask ask) {
-        List<RankStatus> sightings = Stream.concat(heartbeats.wards(), died.stream())
+        List<RankStatus> lastHeard = Stream.concat(heartbeats.senders(), died.stream())
                 .distinct()
                 .limit(MOST_RELATED)
-                .map(this::sighting)
+                .map(this::lastHeard)
                 .toList();
         List<JobReport> related = ask.wide()
-                ? family.get()
+                ? relatedJobs
+                        .get()
                         .filter(other -> !other.id().equals(job.id()) && other.isPublished())
                         .limit(MOST_RELATED)
-                        .map(Job::ownAccount)
+                        .map(Job::ownReport)
                         .toList()
                 : List.of();
-        return new Message.Answer(ask.question(), member().vitals(), sightings, related);
+        return new Message.Answer(ask.question(), member().snapshot(), lastHeard, related);
     }
 
     /** Says how the rank ended, if this one saw that. */
-    private RankStatus sighting(int rank) {
+    private RankStatus lastHeard(int rank) {
         return heartbeats.lastOf(
                 rank, died.contains(rank) ? State.DEAD : departed.contains(rank) ? State.CLOSED : State.UNKNOWN);
     }
 
     @Override
     public void beat() {
-        loop.run(() -> heartbeats.start(member()::vitals));
+        loop.run(() -> heartbeats.start(member()::snapshot));
     }
 
     void lost(int peer, String how) {
@@ -155,22 +153,23 @@ final class Gossip implements RemoteRanks {
             latch(Failure.of(
                     Reason.ABORTED,
                     peer,
-                    "rank " + peer + " was lost: " + how + ", as rank " + badge.rank() + " saw. Its process was killed,"
+                    "rank " + peer + " was lost: " + how + ", as rank " + identity.rank()
+                            + " saw. Its process was killed,"
                             + " crashed, or exited without closing its communicator; look at its output"
-                            + sighting(peer)
+                            + lastHeard(peer)
                                     .known()
                                     .map(last -> " (" + last.process() + ")")
                                     .orElse("")
                             + member().edgesOf(peer)));
         } else {
-            loop.after(MEND_DELAY, this::mend);
+            loop.after(RELINK_DELAY, this::relink);
         }
     }
 
     /** Links to the next rank that is still there, so that those who stay hear of each other whoever leaves. */
-    private void mend() {
-        for (int places = 1; places < badge.size() && job.latched() == null; places++) {
-            int next = badge.ahead(places);
+    private void relink() {
+        for (int places = 1; places < identity.size() && job.failure() == null; places++) {
+            int next = identity.ahead(places);
             if (!links.probe(next)) {
                 links.send(next, new Message.Ask(0, false)); // each end watches the other once it has heard from it
                 return;
@@ -178,23 +177,25 @@ final class Gossip implements RemoteRanks {
         }
     }
 
-    /** Fails the job from under the loop's lock. */
+    /** Fails the job from under the loop's lock, and leaves it to the watchdog to stop the engine. */
     void latch(Failure failure) {
         Failure first = job.latchOnly(failure);
         if (!failureSpread) {
-            failureSpread = true;
             links.broadcast(new Message.Failed(first));
+            failureSpread = true;
         }
     }
 
     @Override
     public void failed(Failure failure) {
-        loop.run(() -> latch(failure));
+        if (!failureSpread) {
+            loop.run(() -> latch(failure));
+        }
     }
 
     @Override
     public void refused(long call, String why) {
-        loop.run(() -> pass(badge.rank(), new Message.Refused(badge.rank(), call, why)));
+        loop.run(() -> pass(identity.rank(), new Message.Refused(identity.rank(), call, why)));
     }
 
     /** One refusal of a call is all that a rank needs to hear of, since it knows whether it went ahead itself. */
@@ -231,7 +232,7 @@ final class Gossip implements RemoteRanks {
 
     @Override
     public Survey survey(List<Integer> ranks) {
-        return ask(ranks, false, () -> job.latched() != null).get();
+        return ask(ranks, false, () -> job.failure() != null).get();
     }
 
     @Override
@@ -268,27 +269,29 @@ final class Gossip implements RemoteRanks {
     }
 
     private Survey outcome(List<Integer> ranks, long question) {
-        Map<Integer, RankStatus> standings = new HashMap<>();
+        Map<Integer, RankStatus> statuses = new HashMap<>();
         List<Message.Answer> fresh = new ArrayList<>();
         for (int rank : ranks) {
             if (hasAnswered(rank, question)) {
                 fresh.add(Objects.requireNonNull(answers.get(rank)));
-                standings.put(rank, RankStatus.of(fresh.getLast().vitals(), State.ALIVE));
+                statuses.put(rank, RankStatus.of(fresh.getLast().snapshot(), State.ALIVE));
             } else {
-                State state =
-                        links.isGone(rank) ? State.GONE : links.canReach(rank) ? State.UNRESPONSIVE : State.UNKNOWN;
-                standings.put(rank, RankStatus.of(rank, state).with(sighting(rank)));
+                // An interrupt cuts the wait short, and then silence says nothing.
+                boolean hadTime =
+                        links.canReach(rank) && !Thread.currentThread().isInterrupted();
+                State state = links.isGone(rank) ? State.GONE : hadTime ? State.UNRESPONSIVE : State.UNKNOWN;
+                statuses.put(rank, RankStatus.of(rank, state).with(lastHeard(rank)));
             }
         }
         fresh.stream()
-                .flatMap(answer -> answer.sightings().stream())
-                .forEach(seen -> standings.computeIfPresent(seen.rank(), (_, known) -> known.with(seen)));
+                .flatMap(answer -> answer.lastHeard().stream())
+                .forEach(seen -> statuses.computeIfPresent(seen.rank(), (_, known) -> known.with(seen)));
         // A death would have failed the job.
-        if (job.latched() == null) {
-            standings.replaceAll((rank, known) -> known.with(RankStatus.of(rank, State.CLOSED)));
+        if (job.failure() == null) {
+            statuses.replaceAll((rank, known) -> known.with(RankStatus.of(rank, State.CLOSED)));
         }
         return new Survey(
-                List.copyOf(standings.values()),
+                List.copyOf(statuses.values()),
                 fresh.stream().flatMap(answer -> answer.related().stream()).toList());
     }
 }

@@ -16,28 +16,28 @@ import java.util.stream.Stream;
 final class Heartbeats {
     private static final Duration PERIOD = Duration.ofSeconds(1);
 
-    private record Heard(RankSnapshot vitals, long nanoTime) {}
+    private record Heard(RankSnapshot snapshot, long nanoTime) {}
 
     private final EventLoop loop;
-    private final RankIdentity badge;
+    private final RankIdentity identity;
     private final ControlLinks links;
     private final Map<Integer, Heard> heard = new HashMap<>();
 
-    Heartbeats(EventLoop loop, RankIdentity badge, ControlLinks links) {
+    Heartbeats(EventLoop loop, RankIdentity identity, ControlLinks links) {
         this.loop = loop;
-        this.badge = badge;
+        this.identity = identity;
         this.links = links;
     }
 
     /** The next rank, and a distant one, which is unlikely to be lost with this rank's host. Both are neighbours. */
     private Stream<Integer> strides() {
-        return Stream.of(1, Math.max(2, Integer.highestOneBit(badge.size() / 2)))
-                .filter(stride -> stride < badge.size());
+        return Stream.of(1, Math.max(2, Integer.highestOneBit(identity.size() / 2)))
+                .filter(stride -> stride < identity.size());
     }
 
     /** Returns the ranks whose beats come here. */
-    Stream<Integer> wards() {
-        return strides().map(stride -> badge.ahead(-stride));
+    Stream<Integer> senders() {
+        return strides().map(stride -> identity.ahead(-stride));
     }
 
     /** Beats until the links are closed. */
@@ -45,14 +45,14 @@ final class Heartbeats {
         loop.after(PERIOD, () -> {
             if (!links.isClosing()) {
                 Message beat = new Message.Beat(own.get().brief(0));
-                strides().forEach(stride -> links.offer(badge.ahead(stride), beat));
+                strides().forEach(stride -> links.offer(identity.ahead(stride), beat));
                 start(own);
             }
         });
     }
 
-    void heard(int rank, RankSnapshot vitals) {
-        heard.put(rank, new Heard(vitals.brief(0), System.nanoTime()));
+    void heard(int rank, RankSnapshot snapshot) {
+        heard.put(rank, new Heard(snapshot.brief(0), System.nanoTime()));
     }
 
     /** Returns the rank in this state, with the last that was heard from it. */
@@ -62,6 +62,6 @@ final class Heartbeats {
             return RankStatus.of(rank, state);
         }
         long millis = (System.nanoTime() - last.nanoTime()) / 1_000_000;
-        return new RankStatus(rank, state, last.vitals().brief(millis), millis);
+        return new RankStatus(rank, state, last.snapshot().brief(millis), millis);
     }
 }

@@ -1,12 +1,13 @@
 package io.github.nccl4j.control.mesh;
 
-import io.github.nccl4j.control.bootstrap.Rendezvous;
-import io.github.nccl4j.control.failure.Failure;
+import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.control.regroup.RegroupRules;
 import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.text.Text;
+import io.github.nccl4j.wire.Endpoint;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
@@ -15,39 +16,30 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A rank whose peers are all in this process, and meet in a {@link LocalMeshState}. */
-final class LocalMesh implements Mesh {
-    private final LocalMeshState room;
+final class LocalMesh extends AbstractMesh {
+    private final LocalMeshState shared;
     private final Member member;
-    private final MeshLifetime lifetime;
-    private volatile Duration timeout;
-    private boolean shrunk;
 
-    private LocalMesh(LocalMeshState room, Member member) {
-        this.room = room;
+    private LocalMesh(LocalMeshState shared, Member member) {
+        super(shared.secret, shared.timeout);
+        this.shared = shared;
         this.member = member;
-        this.lifetime = new MeshLifetime(member);
-        this.timeout = room.timeout;
     }
 
     static List<Mesh> create(int size, Duration timeout) {
-        if (size < 1 || size > MAX_RANKS) {
-            throw new IllegalArgumentException(
-                    "a communicator has 1 to " + Text.number(MAX_RANKS) + " ranks, but " + size + " were asked for");
+        if (size < 1 || size > Job.MAX_RANKS) {
+            throw new IllegalArgumentException("a communicator has 1 to " + Text.number(Job.MAX_RANKS) + " ranks, but "
+                    + size + " were asked for");
         }
-        LocalMeshState room = new LocalMeshState(size, timeout);
-        return room.members.stream()
-                .<Mesh>map(member -> new LocalMesh(room, member))
+        LocalMeshState shared = new LocalMeshState(size, timeout);
+        return shared.members.stream()
+                .<Mesh>map(member -> new LocalMesh(shared, member))
                 .toList();
     }
 
     @Override
     public Member member() {
         return member;
-    }
-
-    @Override
-    public void setTimeout(Duration timeout) {
-        this.timeout = timeout;
     }
 
     @Override
@@ -62,73 +54,67 @@ final class LocalMesh implements Mesh {
                 .toList();
     }
 
-    /** Returns a meeting that all ranks have come to. Under one hold of the lock, so that all ranks succeed or none. */
-    private LocalMeshState.Meeting meet(String what, byte[] mine) {
-        MeshWait wait = new MeshWait(room, member, what, Deadline.after(timeout));
-        return lifetime.collective(() -> room.get(() -> {
-            member.checkLatch();
-            LocalMeshState.Meeting meeting = room.attend(rank(), lifetime.admit(mine));
-            if (!wait.until(
-                    () -> meeting.blocks.size() == size() || deserter(meeting).isPresent())) {
-                throw wait.expired(survey -> room.absentFrom(meeting));
-            }
-            if (meeting.blocks.size() < size()) {
-                throw wait.abandonedBy(deserter(meeting).orElseThrow());
-            }
-            return meeting;
-        }));
+    /** Returns an exchange that all ranks have come to. Under one hold of the lock, so that all ranks succeed or none. */
+    private LocalMeshState.Exchange meet(String what, byte[] mine) {
+        MeshWait wait = new MeshWait(shared, member, what, Deadline.after(timeout));
+        return collective(
+                mine,
+                block -> shared.get(() -> {
+                    member.checkLatch();
+                    LocalMeshState.Exchange exchange = shared.attend(rank(), block);
+                    if (!wait.until(() -> exchange.blocks.size() == size()
+                            || closedWithoutComing(exchange).isPresent())) {
+                        throw wait.expired(survey -> shared.absentFrom(exchange));
+                    }
+                    if (exchange.blocks.size() < size()) {
+                        throw wait.abandonedBy(closedWithoutComing(exchange).orElseThrow());
+                    }
+                    return exchange;
+                }));
     }
 
-    private Optional<Integer> deserter(LocalMeshState.Meeting meeting) {
-        return room.gone.stream()
-                .filter(rank -> !meeting.blocks.containsKey(rank))
+    private Optional<Integer> closedWithoutComing(LocalMeshState.Exchange exchange) {
+        return shared.gone.stream()
+                .filter(rank -> !exchange.blocks.containsKey(rank))
                 .findFirst();
     }
 
     @Override
     public DataPort dataPort() {
-        return room.get(() -> {
-            lifetime.requireOpen();
-            return room.port(rank());
+        return shared.get(() -> {
+            requireOpen();
+            return shared.port(rank());
         });
     }
 
     @Override
     public Optional<Mesh> split(int color, int key) {
-        LocalMeshState.Meeting meeting = meet("split", RegroupRules.wish(color, key));
-        return RegroupRules.group(List.copyOf(meeting.blocks.values()), color)
-                .map(group -> room.get(() -> meeting.groups
+        LocalMeshState.Exchange exchange = meet("split", RegroupRules.splitRequest(color, key));
+        return RegroupRules.group(List.copyOf(exchange.blocks.values()), color)
+                .map(group -> shared.get(() -> exchange.groups
                         .computeIfAbsent(color, unused -> create(group.ranks().size(), timeout))
                         .get(group.ranks().indexOf(rank()))));
     }
 
     @Override
-    public Shrunk shrink(Set<Integer> exclude, Duration patience) {
-        lifetime.requireOpen();
-        RegroupRules.checkShrink(this, exclude, shrunk);
-        long completed = member.lastCompleted();
-        LocalMeshState.Outcome outcome =
-                room.get(() -> room.shrink(rank(), completed, Set.copyOf(exclude), Deadline.after(patience)));
-        ShrinkResult verdict = outcome.verdict();
-        Failure ending = verdict.ending(rank(), size());
-        if (!verdict.ranks().contains(rank())) {
-            throw ending.toException();
-        }
-        shrunk = true;
-        member.latch(ending);
-        return new Shrunk(outcome.meshes().get(verdict.ranks().indexOf(rank())), verdict.ranks(), verdict.completed());
+    ShrinkResult agree(long completed, Set<Integer> exclude, Duration patience, FailureLatch stop) {
+        return shared.get(() -> shared.shrink(rank(), completed, exclude, Deadline.after(patience), stop));
     }
 
     @Override
-    public Mesh grow(@Nullable Rendezvous invitation, int newSize) {
-        return Mesh.join(
-                RegroupRules.shareInvitation(this, room.secret, invitation, newSize), rank(), newSize, timeout);
+    Mesh survivors(ShrinkResult result, Duration patience) {
+        member.latch(result.ending(rank(), size()));
+        return shared.get(() -> shared.survivors.get(result.ranks().indexOf(rank())));
     }
 
     @Override
-    public void close() {
-        if (lifetime.close()) {
-            room.run(() -> room.leave(rank()));
-        }
+    @Nullable
+    Endpoint endpoint() {
+        return null;
+    }
+
+    @Override
+    void leave() {
+        shared.run(() -> shared.leave(rank()));
     }
 }

@@ -3,10 +3,11 @@ package io.github.nccl4j.control.mesh;
 import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.control.regroup.Quorum;
-import io.github.nccl4j.control.regroup.RegroupRules;
 import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.StateLock;
+import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.Secret;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -26,13 +27,10 @@ import org.jspecify.annotations.Nullable;
 /** What the ranks of a {@link LocalMesh} share. Used under its own lock. */
 final class LocalMeshState extends StateLock {
     /** One gather, and the meshes that a split makes of it, by colour. */
-    static final class Meeting {
+    static final class Exchange {
         final SortedMap<Integer, byte[]> blocks = new TreeMap<>();
         final Map<Integer, List<Mesh>> groups = new HashMap<>();
     }
-
-    /** A verdict, and its meshes by new rank. */
-    record Outcome(ShrinkResult verdict, List<Mesh> meshes) {}
 
     final Secret secret = Secret.fresh();
     final Duration timeout;
@@ -41,12 +39,15 @@ final class LocalMeshState extends StateLock {
     /** The ranks that have closed. Also read under a loop's lock. */
     final Set<Integer> gone = ConcurrentHashMap.newKeySet();
 
-    private Meeting meeting = new Meeting();
+    /** The meshes that a shrink has made, by new rank. */
+    List<Mesh> survivors = List.of();
+
+    private Exchange exchange = new Exchange();
     private final Map<Integer, Long> completed = new HashMap<>();
     private final Map<Integer, Set<Integer>> exclusions = new HashMap<>();
-    private @Nullable Outcome outcome;
+    private @Nullable ShrinkResult result;
 
-    private @Nullable MeshEndpoint node;
+    private @Nullable Endpoint endpoint;
     private final List<DataPort> ports = new ArrayList<>();
 
     LocalMeshState(int size, Duration timeout) {
@@ -54,92 +55,86 @@ final class LocalMeshState extends StateLock {
         this.members = Job.start(size);
     }
 
-    Meeting attend(int rank, byte[] block) {
-        Meeting attended = meeting;
+    Exchange attend(int rank, byte[] block) {
+        Exchange attended = exchange;
         attended.blocks.put(rank, block);
         if (attended.blocks.size() == members.size()) {
-            meeting = new Meeting();
+            exchange = new Exchange();
         }
         return attended;
     }
 
-    List<Integer> absentFrom(Meeting attended) {
+    List<Integer> absentFrom(Exchange attended) {
         return IntStream.range(0, members.size())
                 .filter(rank -> !attended.blocks.containsKey(rank))
                 .boxed()
                 .toList();
     }
 
-    /** Takes part in a shrink until there is an outcome, which need not include this rank. */
-    Outcome shrink(int rank, long lastCompleted, Set<Integer> exclude, Deadline deadline) {
+    /** Takes part in a shrink until there is a result, which need not include this rank. */
+    ShrinkResult shrink(int rank, long lastCompleted, Set<Integer> exclude, Deadline deadline, FailureLatch stop) {
         completed.put(rank, lastCompleted);
         exclusions.put(rank, exclude);
         try {
-            await(
-                    () -> outcome != null
-                            || gone.contains(rank)
-                            || roll().silent().isEmpty(),
-                    deadline);
-            if (outcome != null) {
-                return outcome;
+            await(() -> result != null || quorum().silent().isEmpty(), deadline, stop);
+            if (result != null) {
+                return result;
             }
-            if (Thread.currentThread().isInterrupted() || gone.contains(rank)) {
-                throw RegroupRules.interrupted(rank);
+            Quorum quorum = quorum();
+            if (!quorum.hasQuorum()) {
+                throw quorum.noQuorum().toException();
             }
-            Quorum roll = roll();
-            if (!roll.hasQuorum()) {
-                throw roll.noQuorum().toException();
-            }
-            List<Integer> present = roll.present();
+            List<Integer> present = quorum.present();
             long least = present.stream()
                     .mapToLong(each -> completed.getOrDefault(each, 0L))
                     .min()
                     .orElse(0);
-            outcome = new Outcome(
-                    new ShrinkResult(UUID.randomUUID(), present, least),
-                    present.isEmpty() ? List.of() : LocalMesh.create(present.size(), timeout));
-            return outcome;
+            survivors = present.isEmpty() ? List.of() : LocalMesh.create(present.size(), timeout);
+            result = new ShrinkResult(UUID.randomUUID(), present, least);
+            return result;
+
         } finally {
             completed.remove(rank);
             exclusions.remove(rank);
         }
     }
 
-    private Quorum roll() {
+    private Quorum quorum() {
         Set<Integer> excluded = new HashSet<>();
         exclusions.values().forEach(excluded::addAll);
         return Quorum.call(members.size(), completed.keySet(), excluded, gone::contains);
     }
 
     /** Returns the one port, on loopback, that serves all ranks' data connections. It opens at the first need. */
-    MeshEndpoint node() {
-        if (node == null) {
-            MeshEndpoint opened = new MeshEndpoint(InetAddress.getLoopbackAddress());
+    Endpoint endpoint() {
+        if (endpoint == null) {
+            Endpoint opened = new Endpoint(InetAddress.getLoopbackAddress());
             UUID job = UUID.randomUUID();
             opened.loop().run(() -> {
                 for (Member member : members) {
-                    RankIdentity badge = new RankIdentity(job, secret, member.rank(), members.size());
-                    ports.add(new DataPort(opened.loop(), badge, member, _ -> opened.address(), gone::contains));
-                    opened.seat(job, member.rank(), ports.getLast());
+                    RankIdentity identity = new RankIdentity(job, secret, member.rank(), members.size());
+                    ports.add(new DataPort(opened.loop(), identity, member, _ -> opened.address(), gone::contains));
+                    opened.route(
+                            job, member.rank(), ports.getLast(), cause -> member.latch("the control thread", cause));
                 }
                 gone.forEach(rank -> ports.get(rank).close());
             });
-            node = opened;
+            endpoint = opened;
         }
-        return node;
+        return endpoint;
     }
 
     DataPort port(int rank) {
-        node();
+        endpoint();
         return ports.get(rank);
     }
 
     void leave(int rank) {
         gone.add(rank);
-        if (node != null) {
-            node.loop().run(ports.get(rank)::close);
+        if (endpoint != null) {
+            endpoint.loop().run(ports.get(rank)::close);
             if (gone.size() == members.size()) {
-                node.release();
+                endpoint.release();
             }
         }
     }

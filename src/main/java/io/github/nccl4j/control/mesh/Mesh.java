@@ -1,8 +1,8 @@
 package io.github.nccl4j.control.mesh;
 
 import io.github.nccl4j.control.bootstrap.Rendezvous;
-import io.github.nccl4j.control.bootstrap.RendezvousClient;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.control.regroup.Cancellation;
 import io.github.nccl4j.error.CommunicationException;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -19,17 +19,11 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Every wait is bounded by the timeout that the mesh was made with, which new meshes inherit. A wait that passes it
  * or is interrupted fails the job, and the job's failure ends every wait at once with a {@link CommunicationException}.
- * Only {@link #shrink} and {@link #close} work after that.
+ * Only {@link #shrink} and {@link #close} work after that. A shrink that is interrupted or cancelled closes the mesh.
  */
 public interface Mesh extends AutoCloseable {
     /** The most that one rank may give to {@link #allGather}. */
     int MAX_GATHER_BYTES = 1 << 20;
-
-    /** The most ranks that a mesh holds. */
-    int MAX_RANKS = 1 << 16;
-
-    /** The colour of a rank that takes part in a {@link #split} but joins no new mesh. */
-    int NO_COLOR = -1;
 
     /**
      * What is left after a {@link #shrink}. All survivors get the same ranks and the same call.
@@ -45,7 +39,7 @@ public interface Mesh extends AutoCloseable {
      * loopback rendezvous the rank listens on loopback only.
      */
     static Mesh join(Rendezvous rendezvous, int rank, int size, Duration timeout) {
-        return RendezvousClient.join(rendezvous, rank, size, timeout, null);
+        return NetworkMesh.join(rendezvous, rank, size, timeout, null);
     }
 
     /** Returns all ranks of a mesh in this process. They open no socket, except for {@link #dataPort} or {@link #grow}. */
@@ -67,6 +61,9 @@ public interface Mesh extends AutoCloseable {
     /** Sets the timeout of this rank's later waits, and of the meshes that it makes from now on. */
     void setTimeout(Duration timeout);
 
+    /** Returns what ends this rank's regrouping early. It covers a new mesh from the moment that it has a member. */
+    Cancellation cancellation();
+
     /** Returns an address of this host that the other ranks can reach. */
     InetAddress localAddress();
 
@@ -80,7 +77,7 @@ public interface Mesh extends AutoCloseable {
      * Makes one mesh of each colour, ordered by key and then by present rank. The new meshes and this one fail and close
      * independently.
      *
-     * @param color 0 or more, or {@link #NO_COLOR} to get nothing
+     * @param color 0 or more, or {@link RegroupRules#NO_COLOR} to get nothing
      */
     Optional<Mesh> split(int color, int key);
 
@@ -106,6 +103,12 @@ public interface Mesh extends AutoCloseable {
      * @param invitation needed on at least one member; the others may pass null
      */
     Mesh grow(@Nullable Rendezvous invitation, int newSize);
+
+    /** Fails the job because of whatever stopped {@code what} on this rank, and leaves it. */
+    default void abort(String what, Throwable cause) {
+        member().latch(what, cause);
+        close();
+    }
 
     /**
      * Leaves the job, after {@linkplain Member#depart departing} and {@linkplain Member#detach detaching} if the member

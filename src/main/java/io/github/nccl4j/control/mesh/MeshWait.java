@@ -20,14 +20,11 @@ record MeshWait(StateLock lock, Member member, String what, Deadline deadline) {
 
     /** Returns whether the condition came true before the deadline. The caller must not hold a loop's lock. */
     boolean until(BooleanSupplier done) {
-        lock.await(() -> done.getAsBoolean() || member.hasFailed(), deadline);
-        if (lock.get(done::getAsBoolean)) {
+        if (lock.await(done, deadline, member)) {
             return true;
         }
-        member.checkLatch();
         if (Thread.currentThread().isInterrupted()) {
-            throw member.fail(
-                    Failure.of(Reason.ABORTED, member.rank(), "rank " + member.rank() + " was interrupted in " + what));
+            throw member.fail(Failure.interrupted(member.rank(), what));
         }
         return false;
     }
@@ -50,6 +47,6 @@ record MeshWait(StateLock lock, Member member, String what, Deadline deadline) {
             // The suspect may only be waiting too. A rank that has the silent one's address is about to name it.
             lock.await(member::hasFailed, Deadline.after(BETTER_EXPLANATION));
         }
-        return member.fail(new TimeoutExplanation(member, head, survey).ofMeeting(behind));
+        return member.fail(new TimeoutExplanation(member, head, survey).ofExchange(behind));
     }
 }

@@ -5,24 +5,12 @@ import io.github.nccl4j.control.failure.JobReport;
 import io.github.nccl4j.control.failure.RankProgress;
 import io.github.nccl4j.control.failure.RankSnapshot;
 import io.github.nccl4j.control.failure.RankStatus;
-import io.github.nccl4j.control.regroup.ShrinkConsensus;
 import io.github.nccl4j.control.regroup.ShrinkResult;
-import java.net.InetSocketAddress;
 import java.util.List;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** What ranks say to each other and to the rendezvous. {@link MessageCodec} holds the encoding. */
-public sealed interface Message {
-    /** To the rendezvous: the job's size as this rank knows it, and where the rank listens. */
-    record Register(int size, InetSocketAddress address) implements Message {}
-
-    /** To the rendezvous: this rank will wait no longer, and wants to know who is missing. */
-    record GiveUp(String waited) implements Message {}
-
-    /** From the rendezvous: all have come. */
-    record Welcome(UUID job, InetSocketAddress successor) implements Message {}
-
+/** What the ranks of a mesh say to each other. {@link MessageCodec} holds the encoding. */
+sealed interface Message {
     record Failed(Failure failure) implements Message {}
 
     record Refused(int rank, long call, String why) implements Message {}
@@ -35,31 +23,31 @@ public sealed interface Message {
     /** A wide question also asks for the communicators that are related to this one. */
     record Ask(long question, boolean wide) implements Message {}
 
-    /** The sightings are what the sender last heard from the ranks that it watches. */
-    record Answer(long question, RankSnapshot vitals, List<RankStatus> sightings, List<JobReport> related)
+    /** The lastHeard are what the sender last heard from the ranks that it watches. */
+    record Answer(long question, RankSnapshot snapshot, List<RankStatus> lastHeard, List<JobReport> related)
             implements Message {}
 
-    record Beat(RankSnapshot vitals) implements Message {}
+    record Beat(RankSnapshot snapshot) implements Message {}
 
     /** What consecutive ranks, counted round the ring from {@code first}, gave to a gather. */
     record Blocks(long gather, int first, List<byte[]> blocks) implements Message {}
 
     /** A step in agreeing on a shrink. {@link ShrinkConsensus} explains them. */
-    sealed interface Motion extends Message {}
+    sealed interface ShrinkStep extends Message {}
 
-    record Prepare(long ballot, long windowNanos) implements Motion {}
+    record Prepare(long ballot, long windowNanos) implements ShrinkStep {}
 
     record Promise(
             long ballot,
             long completed,
             List<Integer> exclude,
-            @Nullable Propose accepted) implements Motion {}
+            @Nullable Propose accepted) implements ShrinkStep {}
 
-    record Propose(long ballot, ShrinkResult verdict) implements Motion {}
+    record Propose(long ballot, ShrinkResult result) implements ShrinkStep {}
 
-    record Accept(long ballot) implements Motion {}
+    record Accept(long ballot) implements ShrinkStep {}
 
-    record Dissolve(long ballot, Failure why) implements Motion {}
+    record Abandon(long ballot, Failure why) implements ShrinkStep {}
 
-    record Decide(ShrinkResult verdict) implements Motion {}
+    record Decide(ShrinkResult result) implements ShrinkStep {}
 }

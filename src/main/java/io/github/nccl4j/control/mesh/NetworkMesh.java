@@ -2,17 +2,16 @@ package io.github.nccl4j.control.mesh;
 
 import io.github.nccl4j.control.bootstrap.Rendezvous;
 import io.github.nccl4j.control.bootstrap.RendezvousClient;
-import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.control.regroup.RegroupRules;
-import io.github.nccl4j.control.regroup.ShrinkConsensus;
 import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.error.CommunicationException;
-import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
+import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.FrameChannel;
 import io.github.nccl4j.wire.Hello;
@@ -26,104 +25,126 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A rank whose peers are reached over TCP. It routes each message to the part that it is for. */
-public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gate {
+final class NetworkMesh extends AbstractMesh implements ControlLinks.Inbox, Listener.Acceptor {
     /** Survivors that have just agreed on a mesh need little time to link up. */
     private static final Duration LINK_UP_LIMIT = Duration.ofSeconds(10);
 
-    private final MeshEndpoint node;
+    private final Endpoint endpoint;
     private final EventLoop loop;
-    private final RankIdentity badge;
+    private final RankIdentity identity;
     private final ControlLinks links;
     private final Gossip gossip;
     private final BruckAllGather gather;
-    private final ShrinkConsensus council;
+    private final ShrinkConsensus consensus;
     private final DataPort port;
     private final Member member;
-    private final MeshLifetime lifetime;
-    private volatile Duration timeout;
-    private boolean shrunk;
 
-    /** Takes over one hold on the node. */
-    private NetworkMesh(MeshEndpoint node, RankIdentity badge, Duration timeout) {
-        this.node = node;
-        this.loop = node.loop();
-        this.badge = badge;
-        this.timeout = timeout;
-        this.links = new ControlLinks(loop, badge, this);
-        this.gossip = new Gossip(loop, badge, links, () -> jobsOn(node));
+    /** While a split or a shrink links up: whether a rank has left the parent. Used under the loop's lock. */
+    private IntPredicate leftParent = _ -> false;
+
+    private NetworkMesh(Endpoint endpoint, RankIdentity identity, Duration timeout) {
+        super(identity.secret(), timeout);
+        this.endpoint = endpoint;
+        this.loop = endpoint.loop();
+        this.identity = identity;
+        this.links = new ControlLinks(loop, identity, this);
+        this.gossip = new Gossip(loop, identity, links, () -> jobsOn(endpoint));
         this.member = gossip.job().members().getFirst();
-        this.lifetime = new MeshLifetime(member);
-        this.gather = new BruckAllGather(loop, badge, links);
-        this.council = new ShrinkConsensus(loop, badge, links, gossip::latch);
-        this.port = new DataPort(loop, badge, member, links::address, links::probe);
+        this.gather = new BruckAllGather(loop, identity, links);
+        this.consensus = new ShrinkConsensus(loop, identity, links, gossip::latch);
+        this.port = new DataPort(loop, identity, member, links::address, links::probe);
     }
 
-    private static Stream<Job> jobsOn(MeshEndpoint node) {
-        return node.gates()
-                .flatMap(gate -> gate instanceof NetworkMesh open ? Stream.of(open.gossip.job()) : Stream.empty());
+    private static Stream<Job> jobsOn(Endpoint endpoint) {
+        return endpoint.acceptors()
+                .flatMap(acceptor ->
+                        acceptor instanceof NetworkMesh open ? Stream.of(open.gossip.job()) : Stream.empty());
+    }
+
+    /** {@code parent} is the mesh that is growing, if any. */
+    static Mesh join(Rendezvous rendezvous, int rank, int size, Duration timeout, @Nullable AbstractMesh parent) {
+        RendezvousClient.Joined joined = parent == null
+                ? RendezvousClient.join(rendezvous, rank, size, timeout, null, FailureLatch.NONE)
+                : RendezvousClient.join(rendezvous, rank, size, timeout, parent.endpoint(), parent.member());
+        NetworkMesh mesh =
+                on(joined.endpoint(), new RankIdentity(joined.job(), rendezvous.secret(), rank, size), timeout);
+        if (parent != null) {
+            parent.cancellation().cover(mesh.member);
+        }
+        return mesh.discover(joined.successor());
+    }
+
+    /** Returns a mesh that is not yet linked up. It takes over one hold on the endpoint, even if it cannot be made. */
+    static NetworkMesh on(Endpoint endpoint, RankIdentity identity, Duration timeout) {
+        try {
+            return new NetworkMesh(endpoint, identity, timeout);
+        } catch (RuntimeException | Error e) {
+            endpoint.release();
+            throw e;
+        }
     }
 
     /**
-     * Makes a mesh in which each rank knows only its successor's address, by gathering those. A rank that holds the
+     * Links up a mesh in which each rank knows only its successor's address, by gathering those. A rank that holds the
      * blocks of s ranks then knows the address s places on, which is the one that the gather's next step needs.
      */
-    public static Mesh discover(MeshEndpoint node, RankIdentity badge, InetSocketAddress successor, Duration timeout) {
-        NetworkMesh mesh = new NetworkMesh(node, badge, timeout);
-        return mesh.orClose(() -> {
-            mesh.loop.run(() -> node.seat(badge.job(), badge.rank(), mesh));
-            try {
-                mesh.gather.run(
-                        new Encoder().address(successor).toBytes(), mesh.waitIn("join", timeout), mesh::learnSuccessor);
-            } catch (CommunicationException e) {
-                mesh.awaitNeighbours();
-                throw e;
-            }
-        });
+    Mesh discover(InetSocketAddress successor) {
+        try {
+            takeCalls();
+            gather.run(new Encoder().address(successor).toBytes(), waitIn("join", timeout), this::learnSuccessor);
+            return this;
+        } catch (RuntimeException | Error e) {
+            member.latch("join", e);
+            awaitNeighbours();
+            close();
+            throw e;
+        }
+    }
+
+    private void takeCalls() {
+        endpoint.route(identity.job(), rank(), this, cause -> member.latch("the control thread", cause));
     }
 
     /** Stays briefly for the neighbours that have yet to call. They would take a closed port for this rank's death. */
     private void awaitNeighbours() {
-        Set<Integer> neighbours = badge.neighbours();
+        Set<Integer> neighbours = identity.neighbours();
         loop.await(() -> neighbours.stream().allMatch(links::hasMet), Deadline.after(FrameChannel.LINGER));
     }
 
     private void learnSuccessor(byte[] block, int rank) {
-        try {
-            Decoder in = new Decoder(block);
-            links.learn((rank + 1) % badge.size(), in.end(in.address()));
-        } catch (ProtocolException e) {
-            throw new Nccl4jException("rank " + rank + " sent " + e.getMessage() + " in place of an address", e);
-        }
+        links.learn((rank + 1) % size(), TypedGather.read(block, Decoder::address));
     }
 
-    /** Returns this rank's part of a mesh of some of these ranks, which is not yet linked up. */
-    private NetworkMesh subset(UUID job, List<Integer> ranks) {
-        node.retain();
-        NetworkMesh mesh = new NetworkMesh(
-                node, new RankIdentity(job, badge.secret(), ranks.indexOf(rank()), ranks.size()), timeout);
-        loop.run(() -> {
-            for (int rank = 0; rank < ranks.size(); rank++) {
-                mesh.links.learn(rank, links.address(ranks.get(rank)));
-            }
-            node.seat(job, mesh.rank(), mesh);
-            // All at once, so that a dead neighbour is noticed whichever step the gather has reached.
-            mesh.badge.strides().forEach(stride -> mesh.links.open(mesh.badge.ahead(stride)));
-        });
-        return mesh;
-    }
-
-    private Mesh orClose(Runnable start) {
+    /** Returns this rank's part of a mesh of some of these ranks. If it does not link up, it carries that failure. */
+    private NetworkMesh subset(String what, UUID job, List<Integer> ranks, Duration limit) {
+        endpoint.retain();
+        NetworkMesh mesh =
+                on(endpoint, new RankIdentity(job, identity.secret(), ranks.indexOf(rank()), ranks.size()), timeout);
         try {
-            start.run();
-            return this;
+            cancellation().cover(mesh.member);
+            loop.run(() -> {
+                for (int rank = 0; rank < ranks.size(); rank++) {
+                    mesh.links.learn(rank, links.address(ranks.get(rank)));
+                }
+                mesh.leftParent = rank -> links.probe(ranks.get(rank));
+                mesh.takeCalls();
+                // All at once, so that a dead neighbour is noticed whichever step the gather has reached.
+                mesh.identity.strides().forEach(stride -> mesh.links.open(mesh.identity.ahead(stride)));
+            });
+            mesh.gather(what, new byte[0], limit);
+            loop.run(() -> mesh.leftParent = _ -> false);
+        } catch (CommunicationException latched) {
+            // Other ranks may have returned this mesh already, so all must.
         } catch (RuntimeException | Error e) {
-            close();
+            mesh.abort(what, e);
             throw e;
         }
+        return mesh;
     }
 
     private MeshWait waitIn(String what, Duration limit) {
@@ -131,7 +152,7 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
     }
 
     private List<byte[]> gather(String what, byte[] mine, Duration limit) {
-        return lifetime.collective(() -> gather.run(lifetime.admit(mine), waitIn(what, limit), (block, rank) -> {}));
+        return collective(mine, block -> gather.run(block, waitIn(what, limit), (_, _) -> {}));
     }
 
     @Override
@@ -140,13 +161,8 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
     }
 
     @Override
-    public void setTimeout(Duration timeout) {
-        this.timeout = timeout;
-    }
-
-    @Override
     public InetAddress localAddress() {
-        return node.address().getAddress();
+        return endpoint.address().getAddress();
     }
 
     @Override
@@ -161,79 +177,65 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
 
     @Override
     public Optional<Mesh> split(int color, int key) {
-        return RegroupRules.group(gather("split", RegroupRules.wish(color, key), timeout), color)
-                .map(group -> subset(group.job(), group.ranks()))
-                .map(mesh -> mesh.orClose(() -> mesh.gather("split", new byte[0], timeout)));
+        return RegroupRules.group(gather("split", RegroupRules.splitRequest(color, key), timeout), color)
+                .map(group -> subset("split", group.job(), group.ranks(), timeout));
     }
 
     @Override
-    public Shrunk shrink(Set<Integer> exclude, Duration patience) {
-        lifetime.requireOpen();
-        RegroupRules.checkShrink(this, exclude, shrunk);
-        long completed = member.lastCompleted();
-        ShrinkResult verdict =
-                loop.get(() -> council.agree(completed, Set.copyOf(exclude), patience, lifetime::isClosed));
-        if (!verdict.ranks().contains(rank())) {
-            throw verdict.ending(rank(), size()).toException();
-        }
-        shrunk = true;
-        NetworkMesh mesh = subset(verdict.job(), verdict.ranks());
-        try {
-            mesh.gather(
-                    "shrink",
-                    new byte[0],
-                    LINK_UP_LIMIT.plus(Deadline.after(patience).limit()));
-        } catch (CommunicationException e) {
-            // Other survivors may have returned this mesh already, so all must. It carries its failure.
-            mesh.member.latch(new Failure(e.reason(), e.ranks(), String.valueOf(e.getMessage()), e));
-        }
-        return new Shrunk(mesh, verdict.ranks(), verdict.completed());
+    ShrinkResult agree(long completed, Set<Integer> exclude, Duration patience, FailureLatch stop) {
+        return loop.get(() -> consensus.agree(completed, exclude, patience, stop));
     }
 
     @Override
-    public Mesh grow(@Nullable Rendezvous invitation, int newSize) {
-        Rendezvous shared = RegroupRules.shareInvitation(this, badge.secret(), invitation, newSize);
-        return RendezvousClient.join(shared, rank(), newSize, timeout, node);
+    Mesh survivors(ShrinkResult result, Duration patience) {
+        return subset(
+                "shrink",
+                result.job(),
+                result.ranks(),
+                LINK_UP_LIMIT.plus(Deadline.after(patience).limit()));
     }
 
     @Override
-    public void close() {
-        if (!lifetime.close()) {
-            return;
-        }
+    Endpoint endpoint() {
+        return endpoint;
+    }
+
+    @Override
+    void leave() {
         loop.run(() -> {
-            List<byte[]> farewell = Stream.concat(greeting().stream(), Stream.of(new Message.Closed()))
+            List<byte[]> lastFrames = Stream.concat(greeting().stream(), Stream.of(new Message.Closed()))
                     .map(MessageCodec::encode)
                     .toList();
             port.close();
-            links.close(farewell);
-            node.seat(badge.job(), badge.rank(), new Epitaph(badge.secret(), farewell));
+            links.close(lastFrames);
+            endpoint.route(identity.job(), identity.rank(), new ClosedMesh(identity.secret(), lastFrames), _ -> {});
         });
         loop.await(links::areClosed, Deadline.after(FrameChannel.LINGER));
-        node.release();
-    }
-
-    public EventLoop loop() {
-        return loop;
+        endpoint.release();
     }
 
     /** Returns what this rank has sent on the control links that it now has. */
-    public long bytesSent() {
+    long bytesSent() {
         return loop.get(links::bytesSent);
     }
 
     @Override
     public List<Message> greeting() {
-        return Stream.concat(council.news().stream(), gossip.news().stream()).toList();
+        return Stream.concat(consensus.news().stream(), gossip.news().stream()).toList();
     }
 
     @Override
     public void received(int peer, Message message) throws ProtocolException {
         switch (message) {
             case Message.Blocks blocks -> gather.received(blocks);
-            case Message.Motion motion -> council.received(peer, motion);
+            case Message.ShrinkStep step -> consensus.received(peer, step);
             default -> gossip.received(peer, message);
         }
+    }
+
+    @Override
+    public boolean willNeverCome(int peer) {
+        return leftParent.test(peer);
     }
 
     @Override
@@ -244,7 +246,7 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
     @Override
     public @Nullable Secret secretFor(Hello hello) {
         return hello.purpose().equals(ControlLinks.PURPOSE) && hello.from() < size()
-                ? badge.secret()
+                ? identity.secret()
                 : port.secretFor(hello);
     }
 
@@ -257,8 +259,8 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
         }
     }
 
-    /** Answers for a closed mesh while its node lives on. A rank that was cut off learns here that it was left out. */
-    private record Epitaph(Secret secret, List<byte[]> farewell) implements Listener.Gate {
+    /** Answers for a closed mesh while its endpoint lives on. A rank that was cut off learns here that it was left out. */
+    private record ClosedMesh(Secret secret, List<byte[]> lastFrames) implements Listener.Acceptor {
         @Override
         public @Nullable Secret secretFor(Hello hello) {
             return hello.purpose().equals(ControlLinks.PURPOSE) ? secret : null;
@@ -266,7 +268,7 @@ public final class NetworkMesh implements Mesh, ControlLinks.Inbox, Listener.Gat
 
         @Override
         public void admitted(Hello hello, FrameChannel link) {
-            ControlLinks.part(link, hello.purpose().equals(ControlLinks.PURPOSE) ? farewell : List.of());
+            link.finish(hello.purpose().equals(ControlLinks.PURPOSE) ? lastFrames : List.of());
         }
     }
 }

@@ -10,7 +10,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Who a rank is, and how it proves it. */
-public record RankIdentity(UUID job, Secret secret, int rank, int size) {
+record RankIdentity(UUID job, Secret secret, int rank, int size) {
     Hello hello(String purpose, int peer) {
         return new Hello(job, purpose, rank, peer);
     }

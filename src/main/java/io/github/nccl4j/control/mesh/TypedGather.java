@@ -8,15 +8,10 @@ import java.util.List;
 
 /** The typed exchanges by which ranks set a communicator up. */
 public final class TypedGather {
-    /** Reads one value. */
-    public interface Reader<T> {
-        T read(Decoder in) throws ProtocolException;
-    }
-
     private TypedGather() {}
 
     /** Returns each rank's value, by rank. */
-    public static <T> List<T> all(Mesh mesh, Encoder mine, Reader<T> reader) {
+    public static <T> List<T> all(Mesh mesh, Encoder mine, Decoder.Item<T> reader) {
         return mesh.allGather(mine.toBytes()).stream()
                 .map(bytes -> read(bytes, reader))
                 .toList();
@@ -26,7 +21,7 @@ public final class TypedGather {
         mesh.allGather(new byte[0]);
     }
 
-    public static <T> T read(byte[] bytes, Reader<T> reader) {
+    public static <T> T read(byte[] bytes, Decoder.Item<T> reader) {
         try {
             Decoder in = new Decoder(bytes);
             return in.end(reader.read(in));

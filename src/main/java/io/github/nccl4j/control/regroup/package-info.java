@@ -1,5 +1,5 @@
 /**
- * The rules of split, shrink and grow, and how survivors agree on a shrink.
+ * The rules of split, shrink and grow, and how one is cancelled. Knows no connection.
  */
 @NullMarked
 package io.github.nccl4j.control.regroup;

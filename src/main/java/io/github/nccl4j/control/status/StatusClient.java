@@ -1,6 +1,7 @@
 package io.github.nccl4j.control.status;
 
 import io.github.nccl4j.control.failure.JobReport;
+import io.github.nccl4j.control.failure.ReportCodec;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.launch.Contact;
 import io.github.nccl4j.sync.Deadline;
@@ -35,8 +36,8 @@ public final class StatusClient implements AutoCloseable {
      */
     public record Outcome(List<JobReport> reports, List<String> problems) {}
 
-    private final EventLoop loop = EventLoop.start("nccl4j-inquiry");
-    private final List<Visit> visits = new ArrayList<>();
+    private final EventLoop loop = new EventLoop("status-client");
+    private final List<Query> queries = new ArrayList<>();
     private final List<String> problems = new ArrayList<>();
 
     /** Adds the process with this directory in {@code /proc}. Returns false if it shows no status port to this user. */
@@ -44,7 +45,7 @@ public final class StatusClient implements AutoCloseable {
         String name = "process " + directory.getFileName();
         try {
             return StatusFile.of(directory)
-                    .map(card -> add(name, card.address(), card.secret()))
+                    .map(file -> add(name, file.address(), file.secret()))
                     .isPresent();
         } catch (ProtocolException e) {
             problems.add(name + " shows " + e.getMessage());
@@ -60,11 +61,11 @@ public final class StatusClient implements AutoCloseable {
         add("port " + contact.port() + " of " + contact.host(), address, Secret.of(contact.secret()));
     }
 
-    private Visit add(String name, InetSocketAddress address, Secret secret) {
-        Visit visit = new Visit(name);
-        visits.add(visit);
-        loop.run(() -> Dialer.start(loop, address, StatusHandler.HELLO, secret, visit));
-        return visit;
+    private Query add(String name, InetSocketAddress address, Secret secret) {
+        Query query = new Query(name);
+        queries.add(query);
+        loop.run(() -> Dialer.start(loop, address, StatusHandler.HELLO, secret, query));
+        return query;
     }
 
     /**
@@ -76,12 +77,12 @@ public final class StatusClient implements AutoCloseable {
         Deadline deadline = Deadline.after(patience);
         Map<UUID, JobReport> reports = new LinkedHashMap<>();
         loop.run(() -> {
-            for (Visit visit : visits) {
+            for (Query query : queries) {
                 List<UUID> known = reports.values().stream()
                         .filter(JobReport::firstHand)
                         .map(JobReport::id)
                         .toList();
-                visit.ask(known, deadline)
+                query.ask(known, deadline)
                         .forEach(report ->
                                 reports.merge(report.id(), report, (old, next) -> next.firstHand() ? next : old));
             }
@@ -94,14 +95,14 @@ public final class StatusClient implements AutoCloseable {
         loop.close();
     }
 
-    private final class Visit implements Dialer.Observer, FrameChannel.Receiver {
+    private final class Query implements Dialer.Observer, FrameChannel.Receiver {
         private final String name;
         private final ByteArrayOutputStream received = new ByteArrayOutputStream();
         private @Nullable FrameChannel link;
         private @Nullable List<JobReport> answer;
         private @Nullable String problem;
 
-        Visit(String name) {
+        Query(String name) {
             this.name = name;
         }
 

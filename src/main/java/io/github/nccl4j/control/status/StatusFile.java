@@ -25,7 +25,7 @@ record StatusFile(InetSocketAddress address, Secret secret) {
     private static final int VERSION = 1;
     private static final int MAX_BYTES = 256;
 
-    /** Shows the card until the result is run. Needs native access. */
+    /** Shows the file until the result is run. Needs native access. */
     Runnable post() throws IOException {
         int descriptor;
         try (Arena arena = Arena.ofConfined()) {
@@ -48,14 +48,14 @@ record StatusFile(InetSocketAddress address, Secret secret) {
     }
 
     /**
-     * Returns the card of the process with this directory in {@code /proc}, if it has one that this user may read.
+     * Returns the file of the process with this directory in {@code /proc}, if it has one that this user may read.
      *
      * @throws ProtocolException if it has one that this release cannot use
      */
     static Optional<StatusFile> of(Path process) throws ProtocolException {
         try (DirectoryStream<Path> descriptors = Files.newDirectoryStream(process.resolve("fd"))) {
             for (Path descriptor : descriptors) {
-                byte[] content = contentIfCard(descriptor);
+                byte[] content = contentIfStatusFile(descriptor);
                 if (content.length > 0) {
                     return Optional.of(parse(new Decoder(content)));
                 }
@@ -68,7 +68,7 @@ record StatusFile(InetSocketAddress address, Secret secret) {
         }
     }
 
-    private static byte[] contentIfCard(Path descriptor) {
+    private static byte[] contentIfStatusFile(Path descriptor) {
         try {
             // Any user can give a pipe or a device this name in a mount of their own, and opening those may block.
             if (!Files.readSymbolicLink(descriptor).toString().equals("/memfd:" + NAME + " (deleted)")
@@ -87,10 +87,10 @@ record StatusFile(InetSocketAddress address, Secret secret) {
         if (in.int8() != VERSION) {
             throw new ProtocolException("a status port of another release of nccl4j; ask with the job's own release");
         }
-        StatusFile card = in.end(new StatusFile(in.address(), Secret.read(in)));
-        if (!card.address.getAddress().isLoopbackAddress()) {
+        StatusFile file = in.end(new StatusFile(in.address(), Secret.read(in)));
+        if (!file.address.getAddress().isLoopbackAddress()) {
             throw new ProtocolException("a status port that is not on loopback");
         }
-        return card;
+        return file;
     }
 }

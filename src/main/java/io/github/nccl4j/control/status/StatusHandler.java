@@ -4,7 +4,11 @@ import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.control.failure.JobReport;
 import io.github.nccl4j.control.failure.RankStatus;
 import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.ReportCodec;
 import io.github.nccl4j.control.failure.Survey;
+import io.github.nccl4j.control.failure.Watchdog;
+import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
@@ -16,7 +20,6 @@ import io.github.nccl4j.wire.Secret;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -24,8 +27,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.Queue;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Supplier;
@@ -33,29 +34,22 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Answers the callers of a {@link StatusServer}, one at a time, on a thread that exists while any wait. A caller sends the ids of
- * the communicators that it has already. It gets a list of reports, cut into frames, and then an empty frame.
+ * Answers the callers of a {@link StatusServer}, each on a thread of its own. A caller sends the ids of the communicators
+ * that it has already. It gets a list of reports, cut into frames, and then an empty frame.
  */
 final class StatusHandler {
     static final Hello HELLO = new Hello(new UUID(0, 0), "status", 0, 0);
 
-    private static final Duration VISIT_LIMIT = Duration.ofMinutes(5);
-
-    private record Question(FrameChannel link, Set<UUID> known) {}
+    private static final Duration CALL_LIMIT = Duration.ofMinutes(5);
 
     private final EventLoop loop;
-    private final Supplier<List<Job>> jobs;
 
-    /** The first is being answered. */
-    private final Queue<Question> waiting = new ArrayDeque<>();
-
-    StatusHandler(EventLoop loop, Supplier<List<Job>> jobs) {
+    StatusHandler(EventLoop loop) {
         this.loop = loop;
-        this.jobs = jobs;
     }
 
-    Listener.Gate gate(Secret secret) {
-        return new Listener.Gate() {
+    Listener.Acceptor acceptor(Secret secret) {
+        return new Listener.Acceptor() {
             @Override
             public @Nullable Secret secretFor(Hello hello) {
                 return hello.equals(HELLO) ? secret : null;
@@ -63,17 +57,17 @@ final class StatusHandler {
 
             @Override
             public void admitted(Hello hello, FrameChannel link) {
-                link.listen(new Visitor(link));
-                loop.after(VISIT_LIMIT, link::close);
+                link.listen(new Caller(link));
+                loop.after(CALL_LIMIT, link::close);
             }
         };
     }
 
-    private final class Visitor implements FrameChannel.Receiver {
+    private final class Caller implements FrameChannel.Receiver {
         private final FrameChannel link;
         private boolean asked;
 
-        Visitor(FrameChannel link) {
+        Caller(FrameChannel link) {
             this.link = link;
         }
 
@@ -84,81 +78,69 @@ final class StatusHandler {
             }
             asked = true;
             Decoder in = new Decoder(body);
-            Question question = new Question(link, Set.copyOf(in.end(in.list(Decoder::id))));
-            if (waiting.isEmpty()) {
-                Thread.ofPlatform().daemon().name("nccl4j-status-survey").start(() -> serve(question));
+            Set<UUID> known = Set.copyOf(in.end(in.list(Decoder::id)));
+            try {
+                Threads.start("status-survey", () -> answer(link, known), this::fail);
+            } catch (Nccl4jException noThread) {
+                fail(noThread);
             }
-            waiting.add(question);
+        }
+
+        private void fail(Throwable cause) {
+            loop.run(link::close);
+            Log.warning("a question of nccl4j status could not be answered", cause);
         }
 
         @Override
         public void ended(IOException why) {}
     }
 
-    private void serve(Question first) {
-        for (Optional<Question> next = Optional.of(first); next.isPresent(); next = loop.get(this::advance)) {
-            FrameChannel link = next.orElseThrow().link();
-            try {
-                if (loop.get(link::isOpen)) {
-                    byte[] all = new Encoder()
-                            .list(reports(next.orElseThrow().known()), ReportCodec::write)
-                            .toBytes();
-                    loop.run(() -> send(link, all));
-                }
-            } catch (RuntimeException e) {
-                Log.warning("a question of nccl4j status could not be answered", e);
-                loop.run(link::close);
+    private void answer(FrameChannel link, Set<UUID> known) {
+        byte[] all = new Encoder().list(reports(known), ReportCodec::write).toBytes();
+        loop.run(() -> {
+            for (int at = 0; at < all.length; at += FrameChannel.MAX_FRAME_BYTES) {
+                link.send(Arrays.copyOfRange(all, at, Math.min(all.length, at + FrameChannel.MAX_FRAME_BYTES)));
             }
-        }
-    }
-
-    private Optional<Question> advance() {
-        waiting.remove();
-        return Optional.ofNullable(waiting.peek());
-    }
-
-    private static void send(FrameChannel link, byte[] all) {
-        for (int at = 0; at < all.length; at += FrameChannel.MAX_FRAME_BYTES) {
-            link.send(Arrays.copyOfRange(all, at, Math.min(all.length, at + FrameChannel.MAX_FRAME_BYTES)));
-        }
-        link.send(new byte[0]);
+            link.send(new byte[0]);
+        });
     }
 
     /** All surveys run at once, so a silent rank costs one wait however many communicators it is in. */
-    private List<JobReport> reports(Set<UUID> known) {
+    private static List<JobReport> reports(Set<UUID> known) {
         Set<UUID> covered = new HashSet<>(known);
         Map<Job, Supplier<Survey>> surveys = new LinkedHashMap<>();
-        for (Job job : jobs.get()) {
-            if (covered.add(job.id())) {
+        for (Job job : Watchdog.jobs()) {
+            if (job.isPublished() && covered.add(job.id())) {
                 surveys.put(job, job.inquire());
             }
         }
         List<JobReport> reports = new ArrayList<>();
-        Map<UUID, List<JobReport>> hearsay = new LinkedHashMap<>();
+        Map<UUID, List<JobReport>> secondHand = new LinkedHashMap<>();
         surveys.forEach((job, pending) -> {
             Survey survey = pending.get();
             // One that has closed meanwhile no longer hears its peers, and would call them unresponsive.
-            if (jobs.get().contains(job)) {
+            if (Watchdog.jobs().contains(job)) {
                 reports.add(job.report(survey));
             }
             survey.elsewhere().stream()
-                    .filter(account -> !covered.contains(account.id()))
-                    .forEach(account -> hearsay.computeIfAbsent(account.id(), _ -> new ArrayList<>())
-                            .add(account));
+                    .filter(report -> !covered.contains(report.id()))
+                    .forEach(report -> secondHand
+                            .computeIfAbsent(report.id(), _ -> new ArrayList<>())
+                            .add(report));
         });
-        hearsay.values().forEach(accounts -> reports.add(pieceTogether(accounts)));
+        secondHand.values().forEach(parts -> reports.add(pieceTogether(parts)));
         return reports;
     }
 
-    private static JobReport pieceTogether(List<JobReport> accounts) {
-        JobReport first = accounts.getFirst();
+    private static JobReport pieceTogether(List<JobReport> reports) {
+        JobReport first = reports.getFirst();
         Map<Integer, RankStatus> heard = new LinkedHashMap<>();
-        accounts.forEach(account -> account.ranks().forEach(each -> heard.put(each.rank(), each)));
+        reports.forEach(report -> report.ranks().forEach(each -> heard.put(each.rank(), each)));
         return new JobReport(
                 first.id(),
                 first.size(),
                 first.engine(),
-                accounts.stream()
+                reports.stream()
                         .map(JobReport::failure)
                         .filter(Objects::nonNull)
                         .findFirst()

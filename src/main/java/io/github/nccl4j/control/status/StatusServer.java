@@ -1,8 +1,8 @@
 package io.github.nccl4j.control.status;
 
-import io.github.nccl4j.control.failure.Job;
+import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.control.failure.ThisProcess;
-import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.control.failure.Watchdog;
 import io.github.nccl4j.launch.Contact;
 import io.github.nccl4j.launch.StatusAccess;
 import io.github.nccl4j.loader.NativeAccess;
@@ -17,8 +17,6 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -27,59 +25,56 @@ public final class StatusServer {
     /** A start is left in peace, and a communicator that lives less long costs no port. */
     private static final Duration DELAY = Duration.ofMillis(500);
 
-    private static final List<Job> JOBS = new ArrayList<>();
+    /** Set while the process has a communicator. */
     private static @Nullable Deadline opening;
+
+    private static boolean tried;
     private static @Nullable StatusServer current;
 
-    private final EventLoop loop = EventLoop.start("nccl4j-status");
-    private final StatusHandler clerk = new StatusHandler(loop, StatusServer::jobs);
-    private Runnable withdrawCard = () -> {};
+    private final EventLoop loop = new EventLoop("status");
+    private final StatusHandler handler = new StatusHandler(loop);
+    private Runnable removeFile = () -> {};
 
     private StatusServer() {}
 
-    public static synchronized void add(Job job) {
-        if (JOBS.isEmpty()) {
+    /**
+     * Shows the rank to {@code nccl4j status}. May be called again once more is known.
+     *
+     * @param device the ordinal of its GPU, or {@link MemoryAccounting#HOST}
+     */
+    public static synchronized void publish(Member member, String engine, int device) {
+        Watchdog.observe(StatusServer::update);
+        member.publish(engine, device);
+        if (opening == null) {
             opening = Deadline.after(DELAY);
         }
-        JOBS.add(job);
     }
 
-    public static void remove(Job job) {
-        take(job).ifPresent(StatusServer::close);
-    }
-
-    private static synchronized Optional<StatusServer> take(Job job) {
-        if (!JOBS.remove(job) || !JOBS.isEmpty()) {
-            return Optional.empty();
-        }
-        Optional<StatusServer> last = Optional.ofNullable(current);
-        opening = null;
-        current = null;
-        return last;
-    }
-
-    private static synchronized List<Job> jobs() {
-        return List.copyOf(JOBS);
-    }
-
-    /** For the watchdog, which it keeps only briefly: the desk's own thread does the rest. */
-    public static synchronized void openIfDue() {
-        if (opening == null || !opening.hasPassed()) {
-            return;
-        }
-        opening = null;
-        try {
-            StatusAccess access = StatusAccess.from(System.getenv());
-            if (access.enabled()) {
-                StatusServer desk = new StatusServer();
-                current = desk;
-                desk.loop.run(() -> desk.loop.after(Duration.ZERO, () -> {
-                    access.remote().ifPresent(desk::listenAt);
-                    desk.listenOnLoopback();
-                }));
+    /** Opens or closes the port. It keeps the watchdog only briefly: the server's own thread does the rest. */
+    private static synchronized void update() {
+        if (Watchdog.jobs().isEmpty()) {
+            Optional.ofNullable(current).ifPresent(StatusServer::close);
+            current = null;
+            opening = null;
+            tried = false;
+        } else if (!tried && opening != null && opening.hasPassed()) {
+            tried = true;
+            try {
+                open(StatusAccess.from(System.getenv()));
+            } catch (RuntimeException | Error e) {
+                warn(e);
             }
-        } catch (Nccl4jException | OutOfMemoryError e) {
-            warn(e);
+        }
+    }
+
+    private static void open(StatusAccess access) {
+        if (access.enabled()) {
+            StatusServer server = new StatusServer();
+            current = server;
+            server.loop.run(() -> server.loop.after(Duration.ZERO, () -> {
+                access.remote().ifPresent(server::listenAt);
+                server.listenOnLoopback();
+            }));
         }
     }
 
@@ -93,8 +88,8 @@ public final class StatusServer {
             Secret secret = Secret.fresh();
             InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
             InetSocketAddress address =
-                    Listener.open(loop, any, clerk.gate(secret)).address();
-            withdrawCard = new StatusFile(address, secret).post();
+                    Listener.open(loop, any, handler.acceptor(secret)).address();
+            removeFile = new StatusFile(address, secret).post();
             Log.debug(() -> "nccl4j status --pid " + ThisProcess.PID + " is answered on port " + address.getPort());
         } catch (IOException e) {
             warn(e);
@@ -107,11 +102,13 @@ public final class StatusServer {
             InetAddress host = InetAddress.getByName(contact.host());
             try {
                 Listener.open(
-                        loop, new InetSocketAddress(host, contact.port()), clerk.gate(Secret.of(contact.secret())));
+                        loop,
+                        new InetSocketAddress(host, contact.port()),
+                        handler.acceptor(Secret.of(contact.secret())));
                 Log.debug(() -> "nccl4j status is answered on " + where);
             } catch (BindException e) {
                 // All ranks get the same variable, so all but one of a host's find the port taken.
-                Listener.open(loop, new InetSocketAddress(host, 0), clerk.gate(Secret.fresh()))
+                Listener.open(loop, new InetSocketAddress(host, 0), handler.acceptor(Secret.fresh()))
                         .close();
                 Log.debug(() -> "nccl4j status is not answered on " + where + " by this process: " + e.getMessage());
             }
@@ -130,6 +127,6 @@ public final class StatusServer {
 
     private void close() {
         loop.close();
-        loop.run(() -> withdrawCard.run());
+        loop.run(() -> removeFile.run());
     }
 }

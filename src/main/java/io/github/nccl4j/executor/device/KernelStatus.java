@@ -4,14 +4,17 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.abi.Nccl4jStatus;
+import io.github.nccl4j.control.failure.EngineFault;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.engine.CallHeader;
 import io.github.nccl4j.error.CommunicationException.Reason;
+import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.transport.fifo.FifoHeaders;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -44,7 +47,7 @@ final class KernelStatus implements Member.Monitor {
     }
 
     @Override
-    public @Nullable Failure poll() {
+    public @Nullable EngineFault poll() {
         // Partner: the fence in report(), in fifo.cuh.
         int fault = (int) WORD.getAcquire(memory, Nccl4jStatus.fault$offset());
         if (fault == AbiH.NCCL4J_FAULT_NONE()) {
@@ -54,21 +57,27 @@ final class KernelStatus implements Member.Monitor {
         String operation = ours.describe(fault != AbiH.NCCL4J_FAULT_NO_CREDIT());
         int peer = Nccl4jStatus.peer(memory);
         if (fault == AbiH.NCCL4J_FAULT_MISMATCH()) {
-            return member.mismatch(
-                    operation + FifoHeaders.tuning(memory, Nccl4jStatus.ours$offset()),
-                    peer,
+            String here = operation + FifoHeaders.tuning(memory, Nccl4jStatus.ours$offset());
+            String there =
                     FifoHeaders.read(memory, Nccl4jStatus.theirs$offset()).describe()
-                            + FifoHeaders.tuning(memory, Nccl4jStatus.theirs$offset()));
+                            + FifoHeaders.tuning(memory, Nccl4jStatus.theirs$offset());
+            return new EngineFault(
+                    member.disagreement(here, peer, there, ""), () -> member.mismatch(here, peer, there));
         }
         if (fault == AbiH.NCCL4J_FAULT_OVERLAP()) {
-            return Failure.of(
+            return EngineFault.of(Failure.of(
                     Reason.SYSTEM,
                     member.rank(),
                     ours.describe() + " started on rank " + member.rank()
                             + " while another of its operations was running;"
-                            + " order graphs that other code launches against the communicator's other work");
+                            + " order graphs that other code launches against the communicator's other work"));
         }
-        return member.timeout(operation, ours.call(), peer, timeout);
+        String interim = operation + " made no progress on rank " + member.rank() + " for " + Waits.describe(timeout)
+                + ": it waited for rank " + peer
+                + ", which may only be waiting too. Ask again in a second to learn who is to blame";
+        return new EngineFault(
+                new Failure(Reason.TIMEOUT, List.of(), interim, null),
+                () -> member.timeout(operation, ours.call(), peer, timeout));
     }
 
     @Override

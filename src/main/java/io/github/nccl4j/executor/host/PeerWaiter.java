@@ -8,7 +8,6 @@ import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.transport.EdgePair;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
 
 /**
  * How a host rank waits for a neighbour: it spins while the neighbour is likely to be running on another core, then
@@ -117,11 +116,6 @@ final class PeerWaiter implements Member.Monitor {
         } finally {
             doorbell.leave();
         }
-    }
-
-    @Override
-    public @Nullable Failure poll() {
-        return null;
     }
 
     @Override

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.nccl4j.control.failure.RankStatus.State;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.control.mesh.MeshRanks;
-import io.github.nccl4j.control.mesh.NetworkMesh;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.testing.Eventually;
 import java.time.Duration;
@@ -107,13 +106,13 @@ class DiagnosisTest {
         assertThat(new Diagnosis(new Survey(List.of(at(0, 8, 0), at(1, 7, 31_400)))).all())
                 .map(Finding::text)
                 .containsExactly(
-                        "rank 1 has not entered allReduce #8; its last was allReduce #7, 31 s ago (process 9 on node)");
+                        "rank 1 has not entered allReduce #8; its last was allReduce #7, 31 s ago (process 9 on endpoint)");
     }
 
     private static RankStatus at(int rank, long call, long ageMillis) {
         List<RecordedCall> last = List.of(new RecordedCall("allReduce", call, 8, "INT32", 0, ageMillis));
         return RankStatus.of(
-                new RankSnapshot(new RankProgress(rank, call, call, 0), 0, "node", 9, 0, 0, last), State.ALIVE);
+                new RankSnapshot(new RankProgress(rank, call, call, 0), 0, "endpoint", 9, 0, 0, last), State.ALIVE);
     }
 
     @Test
@@ -135,8 +134,7 @@ class DiagnosisTest {
         assertThat(most).isLessThanOrEqualTo(seconds * 2 * 220);
 
         // The rank does nothing while this thread holds its lock.
-        ((NetworkMesh) meshes.get(77))
-                .loop()
+        MeshRanks.loop(meshes.get(77))
                 .run(() -> Eventually.await("the others to answer", MeshRanks.LONG, () -> {
                     Failure failure = meshes.get(0).member().timeout("allReduce", 1, 255, LIMIT);
                     return failure.ranks().equals(List.of(77))
@@ -145,6 +143,6 @@ class DiagnosisTest {
     }
 
     private static long bytesSent(Mesh mesh) {
-        return ((NetworkMesh) mesh).bytesSent();
+        return MeshRanks.bytesSent(mesh);
     }
 }

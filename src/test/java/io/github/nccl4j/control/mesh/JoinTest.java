@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.control.bootstrap.Rendezvous;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.testing.Eventually;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -76,8 +77,8 @@ class JoinTest {
     void anIdCarriedAsBytesServesOnceOverIpv6() throws IOException {
         InetAddress loopback = InetAddress.getAllByName("::1")[0];
         assumeTrue(NetworkInterface.getByInetAddress(loopback) != null, "this machine has no IPv6 loopback");
-        Rendezvous carried =
-                Rendezvous.fromBytes(Rendezvous.open(loopback, LONG).toBytes());
+        Rendezvous carried = Rendezvous.fromBytes(
+                Rendezvous.open(loopback, LONG, FailureLatch.NONE).toBytes());
         List<Mesh> meshes = ranks.join(carried, 3, LONG);
         assertWhole(meshes);
         assertThat(meshes).map(Mesh::localAddress).containsOnly(loopback);
@@ -87,7 +88,9 @@ class JoinTest {
     @Test
     void anIdThatNobodyUsesFreesItsPort() {
         long threads = MeshRanks.threads();
-        Rendezvous unused = Rendezvous.open(LOOPBACK, Duration.ofMillis(50));
+        // An address of its own, since the ids on one address share their port.
+        Rendezvous unused =
+                Rendezvous.open(InetAddress.ofLiteral("127.0.0.2"), Duration.ofMillis(50), FailureLatch.NONE);
         Eventually.await("the rendezvous to close", LONG, () -> MeshRanks.threads() <= threads);
         assertThat(failure(ranks.arrive(unused, 0, 1, LONG))).hasMessageContaining("refused the connection");
     }

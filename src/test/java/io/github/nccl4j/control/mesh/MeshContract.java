@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.nccl4j.control.bootstrap.Rendezvous;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.control.regroup.RegroupRules;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.testing.Eventually;
@@ -248,7 +249,7 @@ abstract class MeshContract {
     @Test
     void splitOrdersEachColourByKeyAndItsMeshesStandAlone() {
         List<Mesh> meshes = create(7);
-        List<Integer> colors = List.of(4, 9, 4, Mesh.NO_COLOR, 4, 9, 0);
+        List<Integer> colors = List.of(4, 9, 4, RegroupRules.NO_COLOR, 4, 9, 0);
         List<Integer> keys = List.of(5, 1, -2, 0, 5, 0, 0);
         List<Optional<Mesh>> parts = each(
                 meshes,
@@ -348,10 +349,6 @@ abstract class MeshContract {
     }
 
     private record Engine(CountDownLatch stopped, long completed) implements Member.Monitor {
-        @Override
-        public Failure poll() {
-            return null;
-        }
 
         @Override
         public void stop() {

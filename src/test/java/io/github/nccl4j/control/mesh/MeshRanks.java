@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.github.nccl4j.control.bootstrap.Rendezvous;
 import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.wire.EventLoop;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -92,7 +94,15 @@ public final class MeshRanks implements BeforeEachCallback, AfterEachCallback {
     }
 
     public static Rendezvous open() {
-        return Rendezvous.open(LOOPBACK, LONG);
+        return Rendezvous.open(LOOPBACK, LONG, FailureLatch.NONE);
+    }
+
+    public static EventLoop loop(Mesh mesh) {
+        return ((NetworkMesh) mesh).endpoint().loop();
+    }
+
+    public static long bytesSent(Mesh mesh) {
+        return ((NetworkMesh) mesh).bytesSent();
     }
 
     Mesh keep(Mesh mesh) {

@@ -16,8 +16,6 @@ import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.wire.Mutations;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -30,10 +28,9 @@ import org.junit.jupiter.api.Test;
 
 class MessageCodecTest {
     private static final int SIZE = 5;
-    private static final InetSocketAddress ADDRESS = new InetSocketAddress(InetAddress.ofLiteral("::1"), 1234);
     private static final Failure FAILURE = new Failure(Reason.MISMATCH, List.of(1, 4), "ranks disagree", null);
     private static final RankProgress PROGRESS = new RankProgress(4, 5, 6, 7);
-    private static final RankSnapshot VITALS = new RankSnapshot(
+    private static final RankSnapshot SNAPSHOT = new RankSnapshot(
             PROGRESS,
             3,
             "node7",
@@ -44,9 +41,6 @@ class MessageCodecTest {
     private static final Message.Propose PROPOSAL =
             new Message.Propose(9, new ShrinkResult(new UUID(1, 2), List.of(0, 3), 8));
     private static final List<Message> SAMPLES = List.of(
-            new Message.Register(SIZE, ADDRESS),
-            new Message.GiveUp("3 s"),
-            new Message.Welcome(new UUID(3, 4), ADDRESS),
             new Message.Failed(FAILURE),
             new Message.Refused(2, 1L << 40, "4 ranks × 256"),
             new Message.Departed(PROGRESS),
@@ -54,26 +48,26 @@ class MessageCodecTest {
             new Message.Ask(11, true),
             new Message.Answer(
                     12,
-                    VITALS,
+                    SNAPSHOT,
                     List.of(
                             RankStatus.of(2, RankStatus.State.DEAD),
-                            new RankStatus(4, RankStatus.State.UNKNOWN, VITALS, 9)),
+                            new RankStatus(4, RankStatus.State.UNKNOWN, SNAPSHOT, 9)),
                     List.of(new JobReport(
                             new UUID(5, 6),
                             9,
                             "ring",
                             FAILURE,
-                            List.of(RankStatus.of(VITALS, RankStatus.State.ALIVE)),
+                            List.of(RankStatus.of(SNAPSHOT, RankStatus.State.ALIVE)),
                             false))),
-            new Message.Beat(VITALS),
+            new Message.Beat(SNAPSHOT),
             new Message.Blocks(13, 3, List.of(new byte[] {1, 2, 3}, new byte[0])),
             new Message.Prepare(14, 15),
             new Message.Promise(16, 17, List.of(2), null),
             new Message.Promise(16, 17, List.of(), PROPOSAL),
             PROPOSAL,
             new Message.Accept(18),
-            new Message.Dissolve(19, FAILURE),
-            new Message.Decide(PROPOSAL.verdict()));
+            new Message.Abandon(19, FAILURE),
+            new Message.Decide(PROPOSAL.result()));
 
     @Test
     void everyKindOfMessageReadsBackAsItWasWritten() throws ProtocolException {
@@ -146,9 +140,10 @@ class MessageCodecTest {
         Random random = new Random(7);
         int refused = 0;
         for (int round = 0; round < 5000; round++) {
-            List<byte[]> wishes = List.of(RegroupRules.wish(1, 0), Mutations.of(RegroupRules.wish(1, 0), random));
+            List<byte[]> requests =
+                    List.of(RegroupRules.splitRequest(1, 0), Mutations.of(RegroupRules.splitRequest(1, 0), random));
             try {
-                assertThat(RegroupRules.group(wishes, 1).orElseThrow().ranks())
+                assertThat(RegroupRules.group(requests, 1).orElseThrow().ranks())
                         .contains(0)
                         .isSubsetOf(0, 1);
             } catch (CommunicationException | IllegalArgumentException e) {

@@ -15,6 +15,7 @@ import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.testing.Eventually;
+import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.Secret;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -40,7 +41,7 @@ class NetworkMeshTest extends MeshContract {
 
     /** Closes the rank's sockets without a word, as the death of its process would. */
     private static void crash(Mesh mesh) {
-        ((NetworkMesh) mesh).loop().close();
+        MeshRanks.loop(mesh).close();
     }
 
     @Test
@@ -59,37 +60,37 @@ class NetworkMeshTest extends MeshContract {
 
     @Test
     void aRankThatFailsWhileTheMeshIsMadeIsNotTakenForDeadByALateNeighbour() {
-        List<MeshEndpoint> nodes = nodes(3);
-        nodes.get(2).release();
-        Future<?> early = discover(nodes, 1, LONG);
+        List<Endpoint> endpoints = endpoints(3);
+        endpoints.get(2).release();
+        Future<?> early = discover(endpoints, 1, LONG);
         Eventually.pause(Duration.ofMillis(100));
-        assertThat(failure(discover(nodes, 0, LONG)).ranks()).containsExactly(2);
+        assertThat(failure(discover(endpoints, 0, LONG)).ranks()).containsExactly(2);
         assertThat(failure(early).ranks()).containsExactly(2);
     }
 
     @Test
     void aRankThatFallsSilentWhileTheMeshIsMadeIsBlamedEvenByThoseWhoLackItsAddress() {
-        List<MeshEndpoint> nodes = nodes(8);
+        List<Endpoint> endpoints = endpoints(8);
         List<Future<Mesh>> joins = IntStream.range(0, 7)
-                .mapToObj(rank -> discover(nodes, rank, Duration.ofSeconds(rank == 4 ? 2 : 3)))
+                .mapToObj(rank -> discover(endpoints, rank, Duration.ofSeconds(rank == 4 ? 2 : 3)))
                 .toList();
         List<List<Integer>> blamed =
                 joins.stream().map(join -> failure(join).ranks()).toList();
-        nodes.get(7).release();
+        endpoints.get(7).release();
         assertThat(blamed).containsOnly(List.of(7));
     }
 
-    private static List<MeshEndpoint> nodes(int size) {
-        return Stream.generate(() -> new MeshEndpoint(MeshRanks.LOOPBACK))
+    private static List<Endpoint> endpoints(int size) {
+        return Stream.generate(() -> new Endpoint(MeshRanks.LOOPBACK))
                 .limit(size)
                 .toList();
     }
 
     /** Does what a rank does once the rendezvous has welcomed it. */
-    private Future<Mesh> discover(List<MeshEndpoint> nodes, int rank, Duration timeout) {
-        RankIdentity badge = new RankIdentity(new UUID(0, 1), secret, rank, nodes.size());
-        return start(() -> NetworkMesh.discover(
-                nodes.get(rank), badge, nodes.get(badge.ahead(1)).address(), timeout));
+    private Future<Mesh> discover(List<Endpoint> endpoints, int rank, Duration timeout) {
+        RankIdentity identity = new RankIdentity(new UUID(0, 1), secret, rank, endpoints.size());
+        return start(() -> NetworkMesh.on(endpoints.get(rank), identity, timeout)
+                .discover(endpoints.get(identity.ahead(1)).address()));
     }
 
     @Test
@@ -111,7 +112,7 @@ class NetworkMeshTest extends MeshContract {
         Future<?> first = start(() -> meshes.get(0).shrink(Set.of(), Duration.ofSeconds(1)));
         Eventually.pause(Duration.ofMillis(300));
         // The rank does nothing while this thread holds its lock.
-        ((NetworkMesh) meshes.get(0)).loop().run(() -> shrink(pick(meshes, 1, 2, 3), Set.of(), SHORT));
+        MeshRanks.loop(meshes.get(0)).run(() -> shrink(pick(meshes, 1, 2, 3), Set.of(), SHORT));
         assertThat(failure(first)).hasMessageMatching(".*(was left out|may be alive).*");
         assertThat(failure(start(() -> meshes.get(0).shrink(Set.of(), LONG)))).hasMessageContaining("was left out");
     }

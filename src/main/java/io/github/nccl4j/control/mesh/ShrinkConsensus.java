@@ -1,12 +1,12 @@
-package io.github.nccl4j.control.regroup;
+package io.github.nccl4j.control.mesh;
 
 import io.github.nccl4j.control.failure.Failure;
-import io.github.nccl4j.control.mesh.ControlLinks;
-import io.github.nccl4j.control.mesh.Mesh;
-import io.github.nccl4j.control.mesh.Message;
-import io.github.nccl4j.control.mesh.RankIdentity;
+import io.github.nccl4j.control.failure.Job;
+import io.github.nccl4j.control.regroup.Quorum;
+import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Deadline;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.wire.EventLoop;
 import java.time.Duration;
 import java.util.Comparator;
@@ -28,13 +28,13 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A rank that is in {@code shrink} and knows of no leader becomes one, low ranks sooner. It sends {@code Prepare} to
  * all, which also finds the dead. Ranks {@code Promise} once they are in {@code shrink} themselves. The leader then
- * either {@code Dissolve}s the attempt for want of a quorum, or {@code Propose}s the promisers as the new mesh. If one
+ * either {@code Abandon}s the attempt for want of a quorum, or {@code Propose}s the promisers as the new mesh. If one
  * of them has accepted an earlier leader's proposal it proposes that instead, since some rank may already have acted on
  * it. When they {@code Accept}, it {@code Decide}s, and every rank passes that on to all that it is linked to.
  *
  * <p>Used under the loop's lock.
  */
-public final class ShrinkConsensus {
+final class ShrinkConsensus {
     private static final Duration STAGGER = Duration.ofMillis(100);
 
     /** The time for ranks that are already in {@code shrink} to reply. */
@@ -46,7 +46,7 @@ public final class ShrinkConsensus {
     private record Candidacy(long completed, Set<Integer> exclude) {}
 
     private final EventLoop loop;
-    private final RankIdentity badge;
+    private final RankIdentity identity;
     private final ControlLinks links;
     private final Consumer<Failure> endJob;
 
@@ -54,7 +54,7 @@ public final class ShrinkConsensus {
     private long promised;
     private int leader;
     private Deadline leaderTerm = Deadline.after(Duration.ZERO);
-    private @Nullable Failure dissolved;
+    private @Nullable Failure abandoned;
     private Message.@Nullable Propose accepted;
     private @Nullable ShrinkResult decided;
 
@@ -63,22 +63,22 @@ public final class ShrinkConsensus {
     private final Set<Integer> excluded = new HashSet<>();
     private final Set<Integer> acceptors = new HashSet<>();
 
-    public ShrinkConsensus(EventLoop loop, RankIdentity badge, ControlLinks links, Consumer<Failure> endJob) {
+    ShrinkConsensus(EventLoop loop, RankIdentity identity, ControlLinks links, Consumer<Failure> endJob) {
         this.loop = loop;
-        this.badge = badge;
+        this.identity = identity;
         this.links = links;
         this.endJob = endJob;
     }
 
-    public List<Message> news() {
+    List<Message> news() {
         return decided == null ? List.of() : List.of(new Message.Decide(decided));
     }
 
-    public void received(int peer, Message.Motion motion) {
+    void received(int peer, Message.ShrinkStep step) {
         if (decided != null) {
             return;
         }
-        switch (motion) {
+        switch (step) {
             case Message.Prepare prepare when prepare.ballot() > promised -> follow(peer, prepare);
             case Message.Promise promise
             when promise.ballot() == leading -> {
@@ -91,11 +91,11 @@ public final class ShrinkConsensus {
                 send(peer, new Message.Accept(promised));
             }
             case Message.Accept accept when accept.ballot() == leading -> acceptors.add(peer);
-            case Message.Dissolve dissolve when dissolve.ballot() == promised -> dissolved = dissolve.why();
+            case Message.Abandon abandon when abandon.ballot() == promised -> abandoned = abandon.why();
             case Message.Decide decide -> {
-                decided = decide.verdict();
+                decided = decide.result();
                 links.broadcast(decide);
-                endJob.accept(decide.verdict().ending(badge.rank(), badge.size()));
+                endJob.accept(decide.result().ending(identity.rank(), identity.size()));
             }
             default -> {} // of a ballot that has been overtaken
         }
@@ -106,7 +106,7 @@ public final class ShrinkConsensus {
         leader = peer;
         leaderTerm = Deadline.after(
                 Duration.ofNanos(Math.max(0, prepare.windowNanos())).plus(REPLY_LIMIT.multipliedBy(2)));
-        dissolved = null;
+        abandoned = null;
         promise();
     }
 
@@ -118,22 +118,22 @@ public final class ShrinkConsensus {
         }
     }
 
-    private void send(int rank, Message.Motion motion) {
-        if (rank == badge.rank()) {
-            received(rank, motion);
+    private void send(int rank, Message.ShrinkStep step) {
+        if (rank == identity.rank()) {
+            received(rank, step);
         } else {
             links.open(rank);
-            links.send(rank, motion);
+            links.send(rank, step);
         }
     }
 
-    /** Takes part until there is a verdict, which need not include this rank. */
-    public ShrinkResult agree(long completed, Set<Integer> exclude, Duration patience, BooleanSupplier closed) {
+    /** Takes part until there is a result, which need not include this rank. */
+    ShrinkResult agree(long completed, Set<Integer> exclude, Duration patience, FailureLatch stop) {
         Deadline window = Deadline.after(patience);
         Deadline end =
                 Deadline.after(window.limit().plus(REPLY_LIMIT.multipliedBy(3)).multipliedBy(MAX_LEADERS));
-        if (dissolved != null) {
-            dissolved = null; // an attempt that was over before this call
+        if (abandoned != null) {
+            abandoned = null; // an attempt that was over before this call
             leaderTerm = Deadline.after(Duration.ZERO);
         }
         candidacy = new Candidacy(completed, exclude);
@@ -141,14 +141,14 @@ public final class ShrinkConsensus {
             if (hasLeader(exclude)) {
                 promise();
             }
-            BooleanSupplier over = () -> decided != null || dissolved != null || closed.getAsBoolean();
+            BooleanSupplier over = () -> decided != null || abandoned != null;
             while (decided == null) {
-                requireHope(end, closed);
+                stop.checkLatch();
+                throwIfOver(end);
                 if (hasLeader(exclude)) {
-                    loop.await(() -> over.getAsBoolean() || !hasLeader(exclude), end);
-                } else if (!loop.await(() -> over.getAsBoolean() || hasLeader(exclude), turn(exclude))
-                        && !Thread.currentThread().isInterrupted()) {
-                    lead(exclude, window, over);
+                    loop.await(() -> over.getAsBoolean() || !hasLeader(exclude), end, stop);
+                } else if (!loop.await(() -> over.getAsBoolean() || hasLeader(exclude), turn(exclude), stop)) {
+                    lead(exclude, window, over, stop);
                 }
             }
             return decided;
@@ -157,82 +157,81 @@ public final class ShrinkConsensus {
         }
     }
 
-    private void requireHope(Deadline end, BooleanSupplier closed) {
-        if (dissolved != null) {
-            throw dissolved.toException();
-        }
-        if (Thread.currentThread().isInterrupted() || closed.getAsBoolean()) {
-            throw RegroupRules.interrupted(badge.rank());
+    private void throwIfOver(Deadline end) {
+        if (abandoned != null) {
+            throw abandoned.toException();
         }
         if (end.hasPassed()) {
-            throw Failure.of(
-                            Reason.TIMEOUT,
-                            leader,
-                            "shrink reached no agreement within " + end + ", last under rank " + leader
-                                    + ", because ranks keep falling silent; try again")
-                    .toException();
+            String message = "shrink reached no agreement within " + end + ", last under rank " + leader
+                    + ", because ranks keep falling silent; try again";
+            throw Failure.of(Reason.TIMEOUT, leader, message).toException();
         }
     }
 
     private boolean hasLeader(Set<Integer> exclude) {
-        return leader != badge.rank() && !leaderTerm.hasPassed() && !exclude.contains(leader) && !links.probe(leader);
+        return leader != identity.rank()
+                && !leaderTerm.hasPassed()
+                && !exclude.contains(leader)
+                && !links.probe(leader);
     }
 
     /** Leaders call every rank, so there should be few. The wait grows with the logarithm of the ranks with priority. */
     private Deadline turn(Set<Integer> exclude) {
-        long before = IntStream.range(0, badge.rank())
+        long before = IntStream.range(0, identity.rank())
                 .filter(rank -> !exclude.contains(rank) && !links.isGone(rank))
                 .count();
         return Deadline.after(STAGGER.multipliedBy(Long.SIZE - Long.numberOfLeadingZeros(before)));
     }
 
-    private void lead(Set<Integer> exclude, Deadline window, BooleanSupplier over) {
+    private void lead(Set<Integer> exclude, Deadline window, BooleanSupplier over, FailureLatch stop) {
         // A later round wins, and within a round the lower rank.
-        long ballot = (promised / Mesh.MAX_RANKS + 1) * Mesh.MAX_RANKS + (Mesh.MAX_RANKS - 1 - badge.rank());
-        BooleanSupplier deposed = () -> promised != ballot
-                || over.getAsBoolean()
-                || Thread.currentThread().isInterrupted();
+        long ballot = (promised / Job.MAX_RANKS + 1) * Job.MAX_RANKS + (Job.MAX_RANKS - 1 - identity.rank());
+        BooleanSupplier deposed = () -> promised != ballot || over.getAsBoolean();
         leading = ballot;
         promises.clear();
         acceptors.clear();
         excluded.clear();
         Deadline replies = window.remainingNanos() > REPLY_LIMIT.toNanos() ? window : Deadline.after(REPLY_LIMIT);
-        List<Integer> called = IntStream.range(0, badge.size())
+        List<Integer> called = IntStream.range(0, identity.size())
                 .filter(rank -> !exclude.contains(rank))
                 .boxed()
                 .toList();
         called.forEach(rank -> send(rank, new Message.Prepare(ballot, replies.remainingNanos())));
         loop.await(
-                () -> deposed.getAsBoolean() || roll(promises.keySet()).silent().isEmpty(), replies);
+                () -> deposed.getAsBoolean()
+                        || quorum(promises.keySet()).silent().isEmpty(),
+                replies,
+                stop);
         if (deposed.getAsBoolean()) {
             return;
         }
-        Quorum roll = roll(promises.keySet());
-        if (!roll.hasQuorum()) {
-            called.forEach(rank -> send(rank, new Message.Dissolve(ballot, roll.noQuorum())));
+        Quorum quorum = quorum(promises.keySet());
+        if (!quorum.hasQuorum()) {
+            called.forEach(rank -> send(rank, new Message.Abandon(ballot, quorum.noQuorum())));
             return;
         }
-        ShrinkResult verdict = verdict(roll.present());
-        roll.present().forEach(rank -> send(rank, new Message.Propose(ballot, verdict)));
-        // A quorum would do, but the more ranks know of the verdict, the more may die without its being forgotten.
+        ShrinkResult result = result(quorum.present());
+        quorum.present().forEach(rank -> send(rank, new Message.Propose(ballot, result)));
+        // A quorum would do, but the more ranks know of the result, the more may die without its being forgotten.
         loop.await(
                 () -> deposed.getAsBoolean()
-                        || roll.present().stream().allMatch(rank -> acceptors.contains(rank) || links.probe(rank)),
-                Deadline.after(REPLY_LIMIT));
-        if (!deposed.getAsBoolean() && roll(acceptors).hasQuorum()) {
-            received(badge.rank(), new Message.Decide(verdict));
+                        || quorum.present().stream().allMatch(rank -> acceptors.contains(rank) || links.probe(rank)),
+                Deadline.after(REPLY_LIMIT),
+                stop);
+        if (!deposed.getAsBoolean() && quorum(acceptors).hasQuorum()) {
+            received(identity.rank(), new Message.Decide(result));
         }
     }
 
-    private Quorum roll(Set<Integer> answered) {
-        return Quorum.call(badge.size(), answered, excluded, links::probe);
+    private Quorum quorum(Set<Integer> answered) {
+        return Quorum.call(identity.size(), answered, excluded, links::probe);
     }
 
-    private ShrinkResult verdict(List<Integer> present) {
+    private ShrinkResult result(List<Integer> present) {
         return promises.values().stream()
                 .flatMap(promise -> Stream.ofNullable(promise.accepted()))
                 .max(Comparator.comparingLong(Message.Propose::ballot))
-                .map(Message.Propose::verdict)
+                .map(Message.Propose::result)
                 .orElseGet(() -> new ShrinkResult(
                         UUID.randomUUID(),
                         present,
