@@ -14,11 +14,13 @@ import io.github.nccl4j.testing.process.ChildProcess;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Eight ranks on two carriers finish only if a waiting rank gives its carrier up. */
 class VirtualThreadsTest {
     @Test
+    @Tag("slow")
     void eightVirtualRanksShareTwoCarriersOnTheHost() {
         runOnTwoCarriers("host");
     }

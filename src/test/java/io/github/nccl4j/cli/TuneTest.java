@@ -11,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -39,6 +40,7 @@ class TuneTest {
     }
 
     @Test
+    @Tag("slow")
     void launchedRanksWriteOneTableWhichAJobThenLoads() throws IOException {
         Path file = directory.resolve("t.csv");
         ChildProcess.Outcome tuned = child(Map.of(), "run -n 2 tune --memory host -b 4K -e 8K --seconds 1 -o " + file);

@@ -14,6 +14,7 @@ import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The conformance tests can fail. Each case breaks one method of a transport that passes them. */
@@ -45,6 +46,7 @@ class BrokenTransportsTest {
     }
 
     @Test
+    @Tag("slow")
     void aSwallowedErrorIsFound() {
         assertFound(tests -> tests.anEndThatVanishesFailsTheOther(true), "IOException", "progress", (progress, _) -> {
             try {
@@ -65,6 +67,7 @@ class BrokenTransportsTest {
     }
 
     @Test
+    @Tag("slow")
     void sleepingOnTheWrongEventIsFound() {
         assertFound(
                 NetTransportConformance::theCallerMaySleepOnTheInterestOps,

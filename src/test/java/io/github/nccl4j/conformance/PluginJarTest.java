@@ -26,6 +26,7 @@ import java.util.spi.ToolProvider;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -101,6 +102,7 @@ class PluginJarTest {
 
     @ParameterizedTest(name = "modules: {0}")
     @ValueSource(booleans = {false, true})
+    @Tag("slow")
     void bothAreFoundByNameAndServeACollectiveAndMessages(boolean modules) throws URISyntaxException {
         String path = home(Communicator.class) + ":" + plugins;
         ChildProcess.Outcome outcome = launch(

@@ -31,6 +31,7 @@ import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -184,6 +185,7 @@ public abstract class ComposedErrorsContract {
 
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
+    @Tag("slow")
     void aRankThatNeverCallsIsNamed(boolean firstCall) {
         assumeTrue(fixture().isRing(), "libnccl does not know who is late");
         // Loading the kernels may take longer than the timeout below.

@@ -21,24 +21,21 @@ public interface Fixture {
     Fixture DEVICE_RING = onDevice(Mode.NATIVE);
     Fixture DEVICE_HYBRID = onDevice(Mode.HYBRID);
 
-    /** The transports are given to the ranks in turn. With none, each edge gets its best. */
+    /** The transports are given to the ranks in turn. With none, {@code NCCL4J_TRANSPORT} or the topology decides. */
     static Fixture onHost(Mode mode, String... transports) {
         return (ranks, timeout) -> Communicator.initAll(
-                ranks,
-                ring(mode, timeout)
-                        .transports(transports)
-                        .memory(MemoryKind.HOST)
-                        .build());
+                ranks, ring(mode, timeout, transports).memory(MemoryKind.HOST).build());
     }
 
     static Fixture onDevice(Mode mode, String... transports) {
         return (ranks, timeout) -> Communicator.initAll(
                 Collections.nCopies(ranks, Device.get(0)),
-                ring(mode, timeout).transports(transports).build());
+                ring(mode, timeout, transports).build());
     }
 
-    private static Config.Builder ring(Mode mode, Duration timeout) {
-        return Config.builder().engine(Engine.RING).mode(mode).timeout(timeout);
+    private static Config.Builder ring(Mode mode, Duration timeout, String... transports) {
+        Config.Builder config = Config.builder().engine(Engine.RING).mode(mode).timeout(timeout);
+        return transports.length == 0 ? config : config.transports(transports);
     }
 
     LocalRanks open(int ranks, Duration timeout);

@@ -2,6 +2,7 @@ package io.github.nccl4j.contract;
 
 import io.github.nccl4j.model.Mode;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 
 class HostRingTest {
     @Nested
@@ -13,6 +14,7 @@ class HostRingTest {
     }
 
     @Nested
+    @Tag("slow")
     class Large extends LargeContract {
         @Override
         protected Fixture fixture() {

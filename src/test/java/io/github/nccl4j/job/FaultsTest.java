@@ -17,10 +17,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The seeded fault suite. A lap brings each kind of fault about in each phase; {@code scripts/test-faults} runs many. */
+@Tag("slow")
+@Tag("faults")
 class FaultsTest {
     private static final int LAPS = Integer.getInteger("nccl4j.test.faultLaps", 1);
     private static final long SEED = Long.getLong("nccl4j.test.faultSeed", 1);

@@ -15,12 +15,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Four ranks on two hosts, which are network namespaces, with the variables that a user would set. */
+@Tag("slow")
 class HostsTest {
     private static final String MIXED = "[SHM, SOCKET, SHM, SOCKET]";
 

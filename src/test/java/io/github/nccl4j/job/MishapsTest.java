@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -23,6 +24,7 @@ class MishapsTest {
     private static final Map<String, String> MIXED = Map.of("NCCL4J_TRANSPORT", "shm,socket");
 
     @Test
+    @Tag("slow")
     void aPauseOfTwentySecondsFailsNobody() {
         try (ProcessJob ranks = ProcessJob.onLoopback(3, MIXED)) {
             ranks.agree("environment");
@@ -113,6 +115,7 @@ class MishapsTest {
     }
 
     @Test
+    @Tag("slow")
     void eightProcessesMakeProgressHoweverFewTheCores() {
         try (ProcessJob ranks = ProcessJob.onLoopback(8, MIXED)) {
             ranks.agree("environment");

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -26,6 +27,7 @@ class ProcessesTest {
     @CsvSource(
             delimiter = '|',
             value = {"''|SHM, SHM, SHM", "socket|SOCKET, SOCKET, SOCKET", "shm,socket|SHM, SOCKET, SHM"})
+    @Tag("slow")
     void hostRanksGetRightResults(String transports, String plan) {
         work(3, rank -> Map.of("NCCL4J_TRANSPORT", transports), "HOST", "any", "RING [" + plan + "]");
     }
@@ -62,6 +64,7 @@ class ProcessesTest {
     }
 
     @Test
+    @Tag("slow")
     void interleavedHostsAreCrossedOnlyTwice() {
         work(
                 4,
@@ -82,6 +85,7 @@ class ProcessesTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"shm", "socket"})
+    @Tag("slow")
     void aRankThatClosesAndExitsFirstDeliversWhatItEnqueued(String transport) {
         leave(transport, "HOST");
     }
@@ -156,6 +160,7 @@ class ProcessesTest {
 
     @ParameterizedTest
     @EnumSource(Mpirun.class)
+    @Tag("slow")
     void ranksUnderARealMpirunGetRightResults(Mpirun mpirun) {
         ChildProcess.Outcome outcome = mpirun.run(3, CheckedRank.class, "work", "HOST", "any");
         assertThat(outcome.status()).as(outcome.output()).isZero();
@@ -165,6 +170,7 @@ class ProcessesTest {
 
     @ParameterizedTest
     @EnumSource(Mpirun.class)
+    @Tag("slow")
     void theBenchmarkRunsUnderARealMpirun(Mpirun mpirun) {
         ChildProcess.Outcome outcome =
                 mpirun.run(3, Main.class, "bench", "--memory", "host", "-b", "1K", "-e", "1K", "-w", "0");

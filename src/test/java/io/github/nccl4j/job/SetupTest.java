@@ -24,6 +24,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -118,6 +119,7 @@ class SetupTest {
     }
 
     @Test
+    @Tag("slow")
     void twoHundredAndFiftySixRanksAreSetUp() {
         UniqueId id = UniqueId.create();
         Config config = host().timeout(Duration.ofMinutes(5)).build();

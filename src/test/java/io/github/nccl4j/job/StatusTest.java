@@ -29,6 +29,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -130,6 +131,7 @@ class StatusTest {
     }
 
     @Test
+    @Tag("slow")
     void aKilledRankIsNamedByTheErrorAndThenByAnyRankOfTheFailedJob() {
         try (ProcessJob ranks = runningJob(60_000)) {
             ranks.get(2).close();
@@ -156,6 +158,7 @@ class StatusTest {
     }
 
     @Test
+    @Tag("slow")
     void aStoppedRankIsNamedByStatusWhichFailsNobodyAndThenByTheTimeout() {
         try (ProcessJob ranks = runningJob(4000)) {
             String diagnosis =
@@ -175,6 +178,7 @@ class StatusTest {
     }
 
     @Test
+    @Tag("slow")
     void aLaggingRankIsNamedWithTheOperationThatItHasNotEntered() {
         try (ProcessJob ranks = runningJob(4000)) {
             String diagnosis = "rank 3 has not entered allReduce #4; its last was allReduce #3, [0-9.]+ s ago";
@@ -199,6 +203,7 @@ class StatusTest {
     }
 
     @Test
+    @Tag("slow")
     void aMismatchedRankIsToldFromThoseThatAgree() {
         try (ProcessJob ranks = runningJob(60_000)) {
             String diagnosis =
@@ -216,6 +221,7 @@ class StatusTest {
     }
 
     @Test
+    @Tag("slow")
     void aRecvThatNobodyAnswersBlamesItsPeer() {
         try (ProcessJob ranks = runningJob(4000)) {
             assertAllBlame(

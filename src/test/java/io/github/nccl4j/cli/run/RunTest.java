@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -66,6 +67,7 @@ class RunTest {
     }
 
     @Test
+    @Tag("slow")
     void aFailureStopsEvenRanksAndDescendantsThatResist() throws IOException {
         Outcome outcome = ChildProcess.run(Map.of(), job("-n 3", """
                 case $NCCL4J_RANK in
@@ -94,6 +96,7 @@ class RunTest {
 
     @ParameterizedTest
     @ValueSource(ints = {15, 9})
+    @Tag("slow")
     void noRankOutlivesASignalledLauncher(int signal) throws IOException {
         String script = "sleep 600 & echo $$ $! >>pids; echo up$NCCL4J_RANK; wait";
         try (ChildProcess job = ChildProcess.start(Map.of(), job("-n 2", script))) {

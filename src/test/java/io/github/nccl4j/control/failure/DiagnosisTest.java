@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -116,6 +117,7 @@ class DiagnosisTest {
     }
 
     @Test
+    @Tag("slow")
     void among256RanksEachBeatsToTwoAndAnyOneFindsWhoIsSilent() {
         List<Mesh> meshes = join(256);
         meshes.forEach(mesh -> call(mesh, "allReduce", 8, 0));

@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -114,6 +115,7 @@ class JoinTest {
     }
 
     @Test
+    @Tag("slow")
     void ranksThatNeverComeAreNamedToAllWhoWait() {
         Future<Mesh> patient = ranks.arrive(rendezvous, 0, 4, LONG);
         failure(ranks.arrive(fixed(port, "other"), 1, 4, LONG));

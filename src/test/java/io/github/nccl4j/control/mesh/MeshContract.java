@@ -33,6 +33,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -239,6 +240,7 @@ abstract class MeshContract {
     }
 
     @Test
+    @Tag("slow")
     void aGatherThatTimesOutNamesTheRankThatNeverCame() {
         for (Future<?> call : startEach(pick(create(5, SHORT), 0, 1, 2, 4), mesh -> mesh.allGather(new byte[0]))) {
             assertThat(failure(call).reason()).isEqualTo(Reason.TIMEOUT);
@@ -292,6 +294,7 @@ abstract class MeshContract {
     }
 
     @Test
+    @Tag("slow")
     void aMajorityLeavesOutSilentRanksWhichLearnOfItLater() {
         List<Mesh> meshes = create(5);
         shrink(pick(meshes, 1, 2, 4), Set.of(), SHORT);
@@ -304,6 +307,7 @@ abstract class MeshContract {
     }
 
     @Test
+    @Tag("slow")
     void ofTwoHalvesOnlyThatWithRankZeroCarriesOn() {
         List<Mesh> meshes = create(4);
         for (Future<?> call : startEach(pick(meshes, 1, 3), mesh -> mesh.shrink(Set.of(), BRIEF))) {
@@ -339,6 +343,7 @@ abstract class MeshContract {
     }
 
     @Test
+    @Tag("slow")
     void aNewcomerThatNeverComesIsNamedAndTheMeshStaysUsable() {
         List<Mesh> meshes = create(2, SHORT);
         Rendezvous invitation = MeshRanks.open();

@@ -29,6 +29,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class NetworkMeshTest extends MeshContract {
@@ -69,6 +70,7 @@ class NetworkMeshTest extends MeshContract {
     }
 
     @Test
+    @Tag("slow")
     void aRankThatFallsSilentWhileTheMeshIsMadeIsBlamedEvenByThoseWhoLackItsAddress() {
         List<Endpoint> endpoints = endpoints(8);
         List<Future<Mesh>> joins = IntStream.range(0, 7)
@@ -107,6 +109,7 @@ class NetworkMeshTest extends MeshContract {
     }
 
     @Test
+    @Tag("slow")
     void aLeaderThatFallsSilentIsReplacedAndLearnsThatItWasLeftOut() {
         List<Mesh> meshes = create(4);
         Future<?> first = start(() -> meshes.get(0).shrink(Set.of(), Duration.ofSeconds(1)));

@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -114,6 +115,7 @@ class ProcessFaultsTest {
     }
 
     @Test
+    @Tag("slow")
     void aStoppedRankZeroThatWakesAfterAllOthersHaveEndedLearnsThatItWasLeftOut() throws IOException {
         try (ChildProcess child = child(0)) {
             List<Mesh> others = joinWith(child, 0);

@@ -14,6 +14,7 @@ import io.github.nccl4j.transport.fifo.FifoLayout;
 import io.github.nccl4j.transport.fifo.FifoMemory;
 import java.lang.foreign.ValueLayout;
 import java.util.SplittableRandom;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -30,6 +31,7 @@ class HostExecutorTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"shm", "socket", "shm,socket"})
+    @Tag("slow")
     void anyGeometryAndRingOrderGiveTheRightResults(String transports) {
         SplittableRandom random = new SplittableRandom(3);
         for (int trial = 0; trial < 10; trial++) {
