@@ -15,7 +15,9 @@ public interface KernelValue {
 
     MemorySegment bits();
 
-    Kind kind();
+    default Kind kind() {
+        return Kind.BITS;
+    }
 
     /** Returns what a graph must keep alive, or throws if the value is closed or is not for this device. */
     default List<Shared> usedOn(Context context) {

@@ -6,7 +6,9 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Reclaimer;
+import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
@@ -14,17 +16,16 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An {@code ncclComm_t} from its making to its end. One thread at a time has the gate and may pass it to libnccl, and it
+ * An {@code ncclComm_t} from its making to its end. One thread at a time holds its lock and may pass it to libnccl, and it
  * is never freed under that thread.
  *
  * <p>Only its abort flag ends a call that is blocked in libnccl, and {@code ncclCommAbort} both raises the flag and
  * frees the communicator. Inside a group it only raises the flag, and {@code ncclGroupEnd} frees. So the stopping thread
- * opens a group, aborts, and ends the group once the gate is free and the device idle.
+ * opens a group, aborts, and ends the group once the lock is free and the device idle.
  */
 final class CommHandle implements Reclaimer.Activity {
     static final int REVOKE_SINCE = 22_807;
@@ -34,10 +35,10 @@ final class CommHandle implements Reclaimer.Activity {
     private static final Duration LEAVE_LIMIT = Duration.ofMillis(300);
 
     /** For daemon threads that nobody waits for without a limit. */
-    static final Duration FOR_EVER = Duration.ofSeconds(Long.MAX_VALUE);
+    private static final Duration FOR_EVER = Duration.ofSeconds(Long.MAX_VALUE);
 
-    private static final long PARK_NANOS = 100_000;
-    private static final long SPIN_NANOS = 2_000_000;
+    private static final Duration POLL_PERIOD = Duration.ofNanos(100_000);
+    private static final Backoff IN_PROGRESS = new Backoff(0, 2_000_000, POLL_PERIOD.toNanos());
 
     private enum State {
         /** Being made, or made and well. */
@@ -54,7 +55,10 @@ final class CommHandle implements Reclaimer.Activity {
 
     private final Context context;
     private final boolean owned;
-    private final Semaphore gate = new Semaphore(1);
+
+    /** A semaphore, because the thread that takes it may hand it to a task. */
+    private final Semaphore lock = new Semaphore(0);
+
     private final MemorySegment slot = Arena.ofAuto().allocate(ADDRESS);
     private final MemorySegment asyncResult = Arena.ofAuto().allocate(JAVA_INT);
     private final CompletableFuture<Boolean> mayFree = new CompletableFuture<>();
@@ -75,6 +79,7 @@ final class CommHandle implements Reclaimer.Activity {
     @SuppressWarnings("UnusedVariable")
     private volatile @Nullable Object arguments;
 
+    /** Its maker holds the lock. */
     CommHandle(Context context, boolean owned) {
         this.context = context;
         this.owned = owned;
@@ -146,19 +151,14 @@ final class CommHandle implements Reclaimer.Activity {
     }
 
     boolean tryEnter() {
-        return gate.tryAcquire();
-    }
-
-    /** Takes the gate of a new handle, which only an idle moment's clean-up can be holding, and not for long. */
-    void enterFirst() {
-        gate.acquireUninterruptibly();
+        return lock.tryAcquire();
     }
 
     void leave() {
-        gate.release();
+        lock.release();
     }
 
-    /** No memory is freed on the device while a call is in libnccl, and clean-up tasks run with the gate held. */
+    /** No memory is freed on the device while a call is in libnccl, and clean-up tasks run with the lock held. */
     @Override
     public boolean holdIfIdle() {
         boolean held = tryEnter();
@@ -174,7 +174,7 @@ final class CommHandle implements Reclaimer.Activity {
         leave();
     }
 
-    /** Returns {@code ncclCommGetAsyncError}'s answer. For the holder of the gate. */
+    /** Returns {@code ncclCommGetAsyncError}'s answer. For the holder of the lock. */
     int status() {
         int result = NcclH.ncclCommGetAsyncError(pointer, asyncResult);
         return result == NcclH.ncclSuccess() ? asyncResult.get(JAVA_INT, 0) : result;
@@ -182,7 +182,7 @@ final class CommHandle implements Reclaimer.Activity {
 
     /**
      * Polls a non-blocking call to its end, or until told to give up, and returns its result. Some calls return success
-     * while they are still in progress. For the holder of the gate.
+     * while they are still in progress. For the holder of the lock.
      */
     int complete(int result, BooleanSupplier giveUp) {
         if (result != NcclH.ncclSuccess() && result != NcclH.ncclInProgress()) {
@@ -197,11 +197,7 @@ final class CommHandle implements Reclaimer.Activity {
             if (giveUp.getAsBoolean()) {
                 break;
             }
-            if (System.nanoTime() - start < SPIN_NANOS) {
-                Backoff.HOST.idle(0);
-            } else {
-                LockSupport.parkNanos(PARK_NANOS);
-            }
+            IN_PROGRESS.idle(System.nanoTime() - start);
         }
         unfinished = true;
         return NcclH.ncclInProgress();
@@ -221,8 +217,21 @@ final class CommHandle implements Reclaimer.Activity {
             return;
         }
         boolean mayRevoke = state == State.LIVE && Nccl.version() >= REVOKE_SINCE;
+        State before = state;
         state = State.STOPPING;
-        stopper = NativeTask.start("libnccl-stop", () -> stopNow(mayRevoke));
+        try {
+            stopper = NativeTask.start("libnccl-stop", () -> stopNow(mayRevoke));
+        } catch (Nccl4jException | OutOfMemoryError noThread) {
+            state = before;
+            Log.warning("a failed communicator's kernels run on until it is closed", noThread);
+        }
+    }
+
+    /** Makes up for a {@link #stop} that found no thread. */
+    synchronized void retryStop() {
+        if (failed && stopper == null) {
+            stopAgain();
+        }
     }
 
     private void stopNow(boolean mayRevoke) {
@@ -242,17 +251,17 @@ final class CommHandle implements Reclaimer.Activity {
         }
         if (Nccl.version() < GROUPED_ABORT_SINCE) {
             awaitQuiet(FOR_EVER);
-            warn(context.call(() -> NcclH.ncclCommAbort(comm)), "ncclCommAbort");
+            Nccl.warn(context.call(() -> NcclH.ncclCommAbort(comm)), "ncclCommAbort", Nccl.NO_RANK);
             return;
         }
         context.enter();
         try {
             NcclH.ncclGroupStart();
-            warn(NcclH.ncclCommAbort(comm), "ncclCommAbort");
+            Nccl.warn(NcclH.ncclCommAbort(comm), "ncclCommAbort", Nccl.NO_RANK);
             awaitQuiet(FOR_EVER);
             reclaimElsewhere();
             mayFree.join();
-            warn(NcclH.ncclGroupEnd(), "ncclCommAbort");
+            Nccl.warn(NcclH.ncclGroupEnd(), "ncclCommAbort", Nccl.NO_RANK);
         } finally {
             context.leave();
         }
@@ -260,14 +269,18 @@ final class CommHandle implements Reclaimer.Activity {
 
     /** The clean-up that may now be due waits for the stopping thread, so it cannot run on it. */
     private void reclaimElsewhere() {
-        NativeTask.start("libnccl-reclaim", context.reclaimer()::reclaim);
+        try {
+            NativeTask.start("libnccl-reclaim", context.reclaimer()::reclaim);
+        } catch (Nccl4jException | OutOfMemoryError noThread) {
+            // The next thread that closes, allocates or ends a wait does it.
+        }
     }
 
-    /** Returns whether nobody is in libnccl. Nobody enters afterwards, since all check the state behind the gate. */
+    /** Returns whether nobody is in libnccl. Nobody enters afterwards, since all check the state under the lock. */
     private boolean awaitQuiet(Duration limit) {
-        for (long start = System.nanoTime(); !tryEnter(); LockSupport.parkNanos(PARK_NANOS)) {
+        for (long start = System.nanoTime(); !tryEnter(); Threads.sleep(POLL_PERIOD)) {
             if (mayFree.isDone()) {
-                return true; // the gate's holder is the clean-up, which waits for this thread
+                return true; // the lock's holder is the clean-up, which waits for this thread
             }
             if (heldForCleanUp) {
                 start = System.nanoTime(); // no call is blocked, and no kernel runs
@@ -297,16 +310,8 @@ final class CommHandle implements Reclaimer.Activity {
         State last = state;
         state = State.GONE;
         if (owned && last != State.GONE && pointer.address() != 0) {
-            warn(
-                    context.call(() -> failed ? NcclH.ncclCommAbort(pointer) : NcclH.ncclCommDestroy(pointer)),
-                    "freeing a communicator");
-        }
-    }
-
-    private static void warn(int result, String operation) {
-        if (result != NcclH.ncclSuccess()) {
-            Log.warning(
-                    String.valueOf(Nccl.error(result, operation, Nccl.NO_RANK).getMessage()));
+            int result = context.call(() -> failed ? NcclH.ncclCommAbort(pointer) : NcclH.ncclCommDestroy(pointer));
+            Nccl.warn(result, "freeing a communicator", Nccl.NO_RANK);
         }
     }
 }

@@ -9,7 +9,6 @@ import static java.util.Map.entry;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.bindings.nccl.ncclCollConfig_t;
 import io.github.nccl4j.bindings.nccl.ncclConfig_t;
-import io.github.nccl4j.bindings.nccl.ncclEncryptionConfig_t;
 import io.github.nccl4j.bindings.nccl.ncclSimInfo_t;
 import io.github.nccl4j.model.CallConfig;
 import io.github.nccl4j.model.Config;
@@ -93,11 +92,7 @@ final class ConfigStructs {
         return info;
     }
 
-    static MemorySegment encryption(Map<String, Object> fields) {
-        return fill(ncclEncryptionConfig_t.layout(), fields);
-    }
-
-    private static MemorySegment fill(GroupLayout layout, Map<String, Object> set) {
+    static MemorySegment fill(GroupLayout layout, Map<String, Object> set) {
         Arena arena = Arena.ofAuto();
         MemorySegment struct = arena.allocate(layout);
         Map<String, Object> fields = new HashMap<>(Map.of(

@@ -27,23 +27,23 @@ public final class Lifecycle {
 
     public static void finish(NcclComm comm) {
         requireOwned(comm, "finish");
-        locked(comm, () -> {
+        try (NcclComm.HeldLock _ = comm.lock()) {
             callOrFail(comm, "ncclCommFinalize", NcclH::ncclCommFinalize);
             comm.handle.finalized();
-        });
+        }
     }
 
     public static void suspend(NcclComm comm) {
         Nccl.require("ncclCommSuspend", SUSPEND_SINCE);
-        locked(comm, () -> {
+        try (NcclComm.HeldLock _ = comm.lock()) {
             callOrFail(comm, "ncclCommSuspend", handle -> NcclH.ncclCommSuspend(handle, NcclH.NCCL_SUSPEND_MEM()));
             comm.callOrder().setSuspended(true);
-        });
+        }
     }
 
     public static void resume(NcclComm comm) {
         Nccl.require("ncclCommResume", SUSPEND_SINCE);
-        locked(comm, () -> {
+        try (NcclComm.HeldLock _ = comm.lock()) {
             comm.requireOpen();
             if (!comm.callOrder().isSuspended()) {
                 throw new IllegalStateException(
@@ -51,7 +51,7 @@ public final class Lifecycle {
             }
             comm.callOrder().setSuspended(false);
             callOrFail(comm, "ncclCommResume", NcclH::ncclCommResume);
-        });
+        }
     }
 
     /** Peers wait in these calls, and an error leaves libnccl's state unknown. */
@@ -60,15 +60,6 @@ public final class Lifecycle {
             comm.call(operation, call);
         } catch (NcclException e) {
             throw comm.fail(e);
-        }
-    }
-
-    private static void locked(NcclComm comm, Runnable body) {
-        comm.callOrder().lock().lock();
-        try {
-            body.run();
-        } finally {
-            comm.callOrder().lock().unlock();
         }
     }
 

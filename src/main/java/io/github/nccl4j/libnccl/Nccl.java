@@ -7,6 +7,7 @@ import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.loader.NativeLibrary;
 import io.github.nccl4j.model.DataType;
+import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -74,6 +75,13 @@ public final class Nccl {
     public static void check(int result, String operation, int rank) {
         if (result != NcclH.ncclSuccess()) {
             throw error(result, operation, rank);
+        }
+    }
+
+    /** For clean-up, which must go on. */
+    static void warn(int result, String operation, int rank) {
+        if (result != NcclH.ncclSuccess()) {
+            Log.warning(String.valueOf(error(result, operation, rank).getMessage()));
         }
     }
 

@@ -13,7 +13,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.WeakHashMap;
 
-/** Passes one rank's calls to libnccl's functions. For the holder of the gate, in the context. Takes no lock. */
+/** Passes one rank's calls to libnccl's functions. For the holder of the handle's lock, in the context. Takes no lock. */
 final class NcclCalls {
     /** Before this, libnccl's kernel for one rank can leave the last elements of a pre-multiplied sum unwritten. */
     private static final int ONE_RANK_FIXED = 22_907;

@@ -5,16 +5,19 @@ import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.Waits;
-import io.github.nccl4j.text.Log;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.ToIntFunction;
 
@@ -29,6 +32,11 @@ public final class NcclComm {
 
     /** How long a call that has been given up gets to come back, so that it seldom outlives its exception. */
     private static final Duration STOP_LIMIT = Duration.ofSeconds(2);
+
+    public interface HeldLock extends AutoCloseable {
+        @Override
+        void close();
+    }
 
     final CommHandle handle;
     final Member member;
@@ -68,6 +76,12 @@ public final class NcclComm {
         return callOrder;
     }
 
+    /** Waits for other threads' calls, and keeps them out until the result is closed. */
+    public HeldLock lock() {
+        callOrder.lock(timeout.plus(Waits.DEFAULT_LIMIT), member);
+        return callOrder::unlock;
+    }
+
     /**
      * Makes a call that may wait for peers or return {@code ncclInProgress}, and returns once it is complete. It runs on
      * another thread, in the context, and may outlive this method: so take its arguments from {@code Arena.ofAuto()}.
@@ -77,35 +91,44 @@ public final class NcclComm {
      * @throws CommunicationException at the deadline or on an interrupt, either of which fails the communicator
      */
     public void call(String operation, ToIntFunction<MemorySegment> call) {
-        callOrder.lock().lock();
-        try {
+        try (HeldLock _ = lock()) {
             requireOpen();
             requireAwake(operation);
             enter(operation);
             await(operation, start(operation, call));
-        } finally {
-            callOrder.lock().unlock();
         }
     }
 
-    /** Starts a call on a thread of its own, which takes over the gate. */
+    /** Starts a call on a thread of its own, which takes over the handle's lock. */
     NativeTask start(String operation, ToIntFunction<MemorySegment> call) {
         handle.keep(call);
-        return handOver(() -> finish(operation, context().call(() -> call.applyAsInt(handle.pointer()))));
+        return handOver(
+                operation,
+                List.of(this),
+                () -> finish(operation, context().call(() -> call.applyAsInt(handle.pointer()))));
     }
 
-    NativeTask handOver(Runnable body) {
+    /** Starts a task that takes over these ranks' handles' locks. An {@link Error} in it, or no thread for it, fails them. */
+    static NativeTask handOver(String operation, List<NcclComm> comms, Runnable body) {
+        Runnable leave = () -> comms.forEach(comm -> comm.handle.leave());
+        Consumer<Throwable> fail = cause -> comms.forEach(comm -> comm.member.latch(operation, cause));
+        Runnable run = () -> {
+            try {
+                body.run();
+            } finally {
+                leave.run();
+            }
+        };
         try {
-            return NativeTask.start("libnccl-call", () -> {
-                try {
-                    body.run();
-                } finally {
-                    handle.leave();
+            return NativeTask.start("libnccl-call", run, thrown -> {
+                if (thrown instanceof Error) {
+                    fail.accept(thrown);
                 }
             });
-        } catch (OutOfMemoryError noThread) {
-            handle.leave();
-            throw noThread;
+        } catch (RuntimeException | Error noThread) {
+            leave.run();
+            fail.accept(noThread);
+            return new NativeTask().fail(noThread);
         }
     }
 
@@ -118,8 +141,7 @@ public final class NcclComm {
 
     /** Makes calls that never wait, on this thread and in the context. The body must not block or call this object. */
     public <T> T query(String operation, Function<MemorySegment, T> body) {
-        callOrder.lock().lock();
-        try {
+        try (HeldLock _ = lock()) {
             requireOpen();
             enter(operation);
             try {
@@ -132,23 +154,21 @@ public final class NcclComm {
             } finally {
                 handle.leave();
             }
-        } finally {
-            callOrder.lock().unlock();
         }
     }
 
-    /**
-     * Makes the communicator answer for a resource. What is left when it ends is released newest first. Hold the {@link
-     * #call order}'s lock from the call that makes the resource until here, so that no close comes between.
-     *
-     * @param name as in {@code the window}
-     */
-    public ResourceLifetime own(String name, NativeResource resource) {
-        ResourceLifetime owned = new ResourceLifetime(this, name, resource);
+    /** What is left when the communicator ends is released newest first. For the holder of {@link #lock}. */
+    void own(ResourceLifetime owned) {
         synchronized (resources) {
             resources.add(owned);
         }
-        return owned;
+    }
+
+    /** Returns those that libnccl has not got back, newest first. */
+    public List<ResourceLifetime> resources() {
+        synchronized (resources) {
+            return List.copyOf(resources.reversed());
+        }
     }
 
     void requireOpen() {
@@ -157,10 +177,10 @@ public final class NcclComm {
         }
     }
 
-    /** Takes the gate of a live communicator, or throws. For the holder of the call order's lock. */
+    /** Takes the lock of a live communicator's handle, or throws. For the holder of the call order's lock. */
     void enter(String operation) {
         if (!handle.tryEnter()) {
-            awaitGate(operation);
+            awaitHandle(operation);
         }
         if (!handle.isLive()) {
             handle.leave();
@@ -185,22 +205,15 @@ public final class NcclComm {
         Waits.until(handle::isStopped, "stopping the communicator", timeout.plus(FREE_LIMIT), Backoff.PARK);
     }
 
-    private void awaitGate(String operation) {
+    private void awaitHandle(String operation) {
         try {
-            Waits.until(
-                    () -> {
-                        member.checkLatch();
-                        return handle.tryEnter();
-                    },
-                    "libnccl",
-                    timeout,
-                    Backoff.HOST);
+            Waits.until(handle::tryEnter, "libnccl", timeout, Backoff.HOST, member);
         } catch (WaitException e) {
             throw member.fail(monitor.gaveUp(operation, Thread.currentThread().isInterrupted()));
         }
     }
 
-    /** Completes a call and checks its result. For the holder of the gate. */
+    /** Completes a call and checks its result. For the holder of the handle's lock. */
     void finish(String operation, int result) {
         int outcome = handle.complete(result, handle::isAbandoned);
         if (outcome != NcclH.ncclSuccess()) {
@@ -208,14 +221,11 @@ public final class NcclComm {
         }
     }
 
-    /** Waits for a task that has the gate, and fails the communicator if it cannot. */
+    /** Waits for a task that has the handle's lock, and fails the communicator if it cannot. */
     void await(String operation, NativeTask task) {
         try {
-            Waits.until(
-                    () -> task.isDone() || member.failedLongerThan(STOP_LIMIT.toNanos()),
-                    "libnccl",
-                    timeout,
-                    Backoff.HOST);
+            BooleanSupplier over = () -> task.isDone() || member.failedLongerThan(STOP_LIMIT.toNanos());
+            Waits.until(over, "libnccl", timeout, Backoff.HOST);
         } catch (WaitException e) {
             Failure failure = member.latch(
                     monitor.gaveUp(operation, Thread.currentThread().isInterrupted()));
@@ -249,7 +259,8 @@ public final class NcclComm {
     }
 
     void releaseWhenIdle(ResourceLifetime owned) {
-        // An idle moment holds the gate. What a failed or suspended communicator has stays until that is freed.
+        // An idle moment holds the handle's lock. What a failed or suspended communicator has stays until that is
+        // freed.
         context().reclaimer().whenIdle(() -> {
             boolean due;
             synchronized (resources) {
@@ -257,24 +268,21 @@ public final class NcclComm {
             }
             if (due) {
                 handBack(owned);
-                owned.resource.free();
+                owned.free();
             }
         });
     }
 
     private void handBack(ResourceLifetime owned) {
-        int result = context().call(() -> owned.resource.release(handle.pointer()));
+        int result = context().call(() -> owned.handBack.applyAsInt(handle.pointer()));
         if (result == NcclH.ncclInProgress()) {
-            long start = System.nanoTime();
-            result = handle.complete(result, () -> System.nanoTime() - start > FREE_LIMIT.toNanos());
+            result = handle.complete(result, Deadline.after(FREE_LIMIT)::hasPassed);
         }
-        if (result != NcclH.ncclSuccess()) {
-            Log.warning(String.valueOf(
-                    Nccl.error(result, "releasing " + owned, rank()).getMessage()));
-        }
+        Nccl.warn(result, "releasing " + owned, rank());
     }
 
     void release() {
+        handle.retryStop();
         context().reclaimer().whenIdle(this::free);
     }
 
@@ -282,20 +290,25 @@ public final class NcclComm {
     private void free() {
         member.detach();
         boolean live = handle.isLive();
-        List<ResourceLifetime> left;
+        List<ResourceLifetime> left = resources();
+        NativeTask task;
+        try {
+            task = NativeTask.start("libnccl-free", () -> {
+                if (live) {
+                    left.forEach(this::handBack);
+                }
+                handle.free();
+                left.forEach(ResourceLifetime::free);
+            });
+        } catch (Nccl4jException | OutOfMemoryError noThread) {
+            // The next thread that closes, allocates or ends a wait tries again.
+            context().reclaimer().when(() -> true, this::release);
+            return;
+        }
         synchronized (resources) {
-            left = List.copyOf(resources.reversed());
             resources.clear();
         }
         context().reclaimer().remove(handle);
-        NativeTask.start("libnccl-free", () -> {
-                    if (live) {
-                        left.forEach(this::handBack);
-                    }
-                    handle.free();
-                    left.forEach(owned -> owned.resource.free());
-                })
-                .delayingExit()
-                .awaitQuietly(timeout.compareTo(FREE_LIMIT) < 0 ? timeout : FREE_LIMIT);
+        task.delayingExit().awaitQuietly(timeout.compareTo(FREE_LIMIT) < 0 ? timeout : FREE_LIMIT);
     }
 }

@@ -22,6 +22,7 @@ import io.github.nccl4j.tuning.Tuners;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.ToIntFunction;
@@ -35,7 +36,7 @@ public final class NcclEngine {
     private static final Duration ID_LIMIT = Duration.ofMinutes(1);
 
     /** A rank whose making has begun. */
-    record Birth(NcclComm comm, String operation, NativeTask task) {}
+    record PendingRank(NcclComm comm, String operation, NativeTask task) {}
 
     private NcclEngine() {}
 
@@ -45,7 +46,7 @@ public final class NcclEngine {
         MemorySegment id = Arena.ofAuto().allocate(ID_BYTES);
         // After a failed start, older versions keep their lock and block the next call for ever.
         NativeTask task =
-                NativeTask.start("libnccl-id", () -> Nccl.check(NcclH.ncclGetUniqueId(id), "ncclGetUniqueId"));
+                NativeTask.start("libnccl-id", () -> Nccl.check(NcclH.ncclGetUniqueId(id), "ncclGetUniqueId"), _ -> {});
         Waits.until(task::isDone, "ncclGetUniqueId", ID_LIMIT, Backoff.PARK);
         task.rethrow();
         return id.toArray(JAVA_BYTE);
@@ -58,16 +59,18 @@ public final class NcclEngine {
             SharedGpu.check(device, Collections.frequency(devices, device), config);
         }
         MemorySegment id = ids(List.of(uniqueId()));
-        List<Birth> births = Job.start(devices.size()).stream()
-                .map(member -> begin(
-                        member,
-                        devices.get(member.rank()),
-                        config,
-                        struct,
-                        "ncclCommInitRankConfig",
-                        slot -> NcclH.ncclCommInitRankConfig(slot, member.size(), id, member.rank(), struct)))
-                .toList();
-        return complete(births, config, reason);
+        List<Member> members = Job.start(devices.size());
+        List<PendingRank> ranks = new ArrayList<>();
+        try {
+            for (Member member : members) {
+                ranks.add(beginRank(id, 1, member, devices.get(member.rank()), config, struct));
+            }
+        } catch (RuntimeException | Error e) {
+            abort(ranks);
+            members.subList(ranks.size(), members.size()).forEach(Member::detach);
+            throw e;
+        }
+        return complete(ranks, config, reason);
     }
 
     /** Makes one rank, and returns when all have come. The member is detached when the rank ends, or if this throws. */
@@ -83,24 +86,22 @@ public final class NcclEngine {
             member.detach();
             throw e;
         }
-        MemorySegment all = ids(ids);
-        Birth birth = ids.size() == 1
-                ? begin(
-                        member,
-                        device,
-                        config,
-                        struct,
-                        "ncclCommInitRankConfig",
-                        slot -> NcclH.ncclCommInitRankConfig(slot, member.size(), all, member.rank(), struct))
-                : begin(
-                        member,
-                        device,
-                        config,
-                        struct,
-                        "ncclCommInitRankScalable",
-                        slot -> NcclH.ncclCommInitRankScalable(
-                                slot, member.size(), member.rank(), ids.size(), all, struct));
-        return complete(List.of(birth), config, reason).getFirst();
+        return complete(List.of(beginRank(ids(ids), ids.size(), member, device, config, struct)), config, reason)
+                .getFirst();
+    }
+
+    private static PendingRank beginRank(
+            MemorySegment ids, int count, Member member, Context device, Config config, MemorySegment struct) {
+        ToIntFunction<MemorySegment> make = slot -> count == 1
+                ? NcclH.ncclCommInitRankConfig(slot, member.size(), ids, member.rank(), struct)
+                : NcclH.ncclCommInitRankScalable(slot, member.size(), member.rank(), count, ids, struct);
+        return begin(
+                member,
+                device,
+                config,
+                struct,
+                count == 1 ? "ncclCommInitRankConfig" : "ncclCommInitRankScalable",
+                make);
     }
 
     /** Makes a new rank of a communicator that is growing. */
@@ -109,14 +110,10 @@ public final class NcclEngine {
         SharedGpu.checkBounded(size, config);
         MemorySegment struct = configuration(config);
         MemorySegment bytes = ids(List.of(id));
-        Birth birth = begin(
-                Job.alone(rank, size),
-                device,
-                config,
-                struct,
-                "ncclCommGrow",
-                slot -> NcclH.ncclCommGrow(MemorySegment.NULL, size, bytes, rank, slot, struct));
-        return complete(List.of(birth), config, "the id is libnccl's").getFirst();
+        ToIntFunction<MemorySegment> make =
+                slot -> NcclH.ncclCommGrow(MemorySegment.NULL, size, bytes, rank, slot, struct);
+        PendingRank pending = begin(Job.alone(rank, size), device, config, struct, "ncclCommGrow", make);
+        return complete(List.of(pending), config, "the id is libnccl's").getFirst();
     }
 
     /** Borrows a communicator that other code owns. */
@@ -139,6 +136,7 @@ public final class NcclEngine {
         handle.slot().set(ADDRESS, 0, pointer);
         handle.made(struct);
         handle.markReady();
+        handle.leave();
         return rankContext(new NcclComm(handle, Job.alone(rank, size), config.timeout()), config, reason);
     }
 
@@ -185,17 +183,22 @@ public final class NcclEngine {
     }
 
     /** Starts {@code make}, which gets the place for the {@code ncclComm_t}. Follow with {@link #complete}. */
-    static Birth begin(
+    static PendingRank begin(
             Member member,
             Context device,
             Config config,
             MemorySegment struct,
             String operation,
             ToIntFunction<MemorySegment> make) {
-        CommHandle handle = new CommHandle(device, true);
-        handle.enterFirst();
+        CommHandle handle;
+        try {
+            handle = new CommHandle(device, true);
+        } catch (RuntimeException | Error e) {
+            member.detach();
+            throw e;
+        }
         NcclComm comm = new NcclComm(handle, member, config.timeout());
-        return new Birth(comm, operation, comm.handOver(() -> {
+        return new PendingRank(comm, operation, NcclComm.handOver(operation, List.of(comm), () -> {
             try {
                 int result = device.call(() -> make.applyAsInt(handle.slot()));
                 handle.made(struct);
@@ -212,20 +215,24 @@ public final class NcclEngine {
     }
 
     /** Waits for all the ranks, or aborts them all. */
-    static List<RankContext> complete(List<Birth> births, Config config, String reason) {
+    static List<RankContext> complete(List<PendingRank> ranks, Config config, String reason) {
         try {
-            births.forEach(birth -> birth.comm().await(birth.operation(), birth.task()));
+            ranks.forEach(pending -> pending.comm().await(pending.operation(), pending.task()));
         } catch (RuntimeException | Error e) {
-            for (Birth birth : births) {
-                birth.comm().handle.stop();
-                birth.comm().callOrder().markClosed();
-                birth.comm().callOrder().release();
-            }
+            abort(ranks);
             throw e;
         }
-        return births.stream()
-                .map(birth -> rankContext(birth.comm(), config, reason))
+        return ranks.stream()
+                .map(pending -> rankContext(pending.comm(), config, reason))
                 .toList();
+    }
+
+    private static void abort(List<PendingRank> ranks) {
+        for (PendingRank pending : ranks) {
+            pending.comm().handle.stop();
+            pending.comm().callOrder().markClosed();
+            pending.comm().callOrder().release();
+        }
     }
 
     private static RankContext rankContext(NcclComm comm, Config config, String reason) {

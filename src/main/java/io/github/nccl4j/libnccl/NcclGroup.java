@@ -117,13 +117,7 @@ final class NcclGroup {
             }
         } else {
             comms.forEach(comm -> comm.monitor().note(NAME));
-            first.await(NAME, first.handOver(() -> {
-                try {
-                    issue(end);
-                } finally {
-                    comms.stream().skip(1).forEach(comm -> comm.handle.leave());
-                }
-            }));
+            first.await(NAME, NcclComm.handOver(NAME, comms, () -> issue(end)));
         }
     }
 

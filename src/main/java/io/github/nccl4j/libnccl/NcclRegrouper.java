@@ -86,7 +86,7 @@ final class NcclRegrouper implements Regrouper {
         parent.enter(operation);
         growId = MemorySegment.NULL;
         // The child reads the parent until it is whole, which on a non-blocking one is after the call has returned.
-        NcclEngine.Birth birth = NcclEngine.begin(
+        NcclEngine.PendingRank pending = NcclEngine.begin(
                 Job.alone(parent.rank(), size),
                 parent.context(),
                 config,
@@ -94,19 +94,12 @@ final class NcclRegrouper implements Regrouper {
                 operation,
                 slot -> NcclH.ncclCommGrow(parent.handle.pointer(), size, id, -1, slot, struct));
         try {
-            return NcclEngine.complete(List.of(birth), config, "grown from a libnccl communicator")
+            return NcclEngine.complete(List.of(pending), config, "grown from a libnccl communicator")
                     .getFirst();
         } catch (CommunicationException e) {
             throw parent.member.fail(new Failure(e.reason(), e.ranks(), String.valueOf(e.getMessage()), e.getCause()));
         } finally {
-            if (birth.task().isDone()) {
-                parent.handle.leave();
-            } else {
-                NativeTask.start("libnccl-grow", () -> {
-                    birth.task().awaitQuietly(CommHandle.FOR_EVER);
-                    parent.handle.leave();
-                });
-            }
+            pending.task().whenDone(parent.handle::leave);
         }
     }
 

@@ -7,13 +7,14 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.bindings.nccl.ncclEncryptionConfig_t;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 
 /**
  * libnccl's settings for the whole process. The methods take turns, because its parameter calls share state without a
@@ -46,13 +47,10 @@ public final class Parameters {
     }
 
     public static String text(String key) {
-        return with(key, bound -> {
-            MemorySegment value = bound.arena().allocate(ADDRESS);
+        return with(key, (arena, handle) -> {
+            MemorySegment value = arena.allocate(ADDRESS);
             Nccl.check(
-                    NcclH.ncclParamGetParameter(
-                            bound.arena().allocateFrom(key),
-                            value,
-                            bound.arena().allocate(JAVA_INT)),
+                    NcclH.ncclParamGetParameter(arena.allocateFrom(key), value, arena.allocate(JAVA_INT)),
                     "ncclParamGetParameter");
             return Nccl.string(value.get(ADDRESS, 0));
         });
@@ -60,9 +58,8 @@ public final class Parameters {
 
     /** Each of libnccl's getters takes one type and refuses the others. */
     public static long integer(String key) {
-        return with(key, bound -> {
-            MemorySegment handle = bound.handle();
-            MemorySegment out = bound.arena().allocate(JAVA_LONG);
+        return with(key, (arena, handle) -> {
+            MemorySegment out = arena.allocate(JAVA_LONG);
             int ok = NcclH.ncclSuccess();
             if (NcclH.ncclParamGetI8(handle, out) == ok) {
                 return (long) out.get(JAVA_BYTE, 0);
@@ -86,10 +83,10 @@ public final class Parameters {
     }
 
     public static byte[] bytes(String key) {
-        return with(key, bound -> {
-            MemorySegment out = bound.arena().allocate(MAX_VALUE_BYTES, Long.BYTES);
-            MemorySegment length = bound.arena().allocate(JAVA_INT);
-            Nccl.check(NcclH.ncclParamGet(bound.handle(), out, MAX_VALUE_BYTES, length), "ncclParamGet");
+        return with(key, (arena, handle) -> {
+            MemorySegment out = arena.allocate(MAX_VALUE_BYTES, Long.BYTES);
+            MemorySegment length = arena.allocate(JAVA_INT);
+            Nccl.check(NcclH.ncclParamGet(handle, out, MAX_VALUE_BYTES, length), "ncclParamGet");
             return out.asSlice(0, length.get(JAVA_INT, 0)).toArray(JAVA_BYTE);
         });
     }
@@ -112,21 +109,19 @@ public final class Parameters {
 
     private static void setEncryption(Map<String, Object> fields) {
         Nccl.require("ncclSetEncryption", ENCRYPTION_SINCE);
-        MemorySegment config = ConfigStructs.encryption(fields);
+        MemorySegment config = ConfigStructs.fill(ncclEncryptionConfig_t.layout(), fields);
         ENCRYPTION.add(config);
         Nccl.check(NcclH.ncclSetEncryption(config), "ncclSetEncryption");
     }
 
-    private record Bound(Arena arena, MemorySegment handle) {}
-
-    private static synchronized <T> T with(String key, Function<Bound, T> read) {
+    private static synchronized <T> T with(String key, BiFunction<Arena, MemorySegment, T> read) {
         Nccl.require("ncclParamBind", SINCE);
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment handle = arena.allocate(ADDRESS);
             if (key.indexOf(0) >= 0 || NcclH.ncclParamBind(handle, arena.allocateFrom(key)) != NcclH.ncclSuccess()) {
                 throw new IllegalArgumentException("libnccl has no parameter " + key + "; it lists " + keys());
             }
-            return read.apply(new Bound(arena, handle.get(ADDRESS, 0)));
+            return read.apply(arena, handle.get(ADDRESS, 0));
         }
     }
 }

@@ -3,6 +3,7 @@ package io.github.nccl4j.memory;
 import io.github.nccl4j.bindings.libc.LibcH;
 import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.loader.NativeAccess;
+import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.io.IOException;
@@ -18,9 +19,6 @@ public final class HostMemory {
 
     private static final long HUGE_PAGE_BYTES = 2L << 20;
     private static final long WORTH_CHECKING_BYTES = 64L << 20;
-
-    /** Stands for any thread but the caller's. Never started. */
-    private static final Thread ANOTHER_THREAD = Thread.ofVirtual().unstarted(() -> {});
 
     private HostMemory() {}
 
@@ -86,7 +84,7 @@ public final class HostMemory {
             throw new IllegalArgumentException("only a writable native segment can be wrapped, but this one is "
                     + (segment.isNative() ? "read-only" : "on the heap") + "; allocate a buffer and use copyFrom");
         }
-        if (!segment.isAccessibleBy(ANOTHER_THREAD)) {
+        if (!segment.isAccessibleBy(Threads.ANOTHER)) {
             throw new IllegalArgumentException(
                     "a confined segment cannot be wrapped, since streams run on other threads; use Arena.ofShared()");
         }

@@ -8,6 +8,7 @@ import io.github.nccl4j.resource.GinType;
 import io.github.nccl4j.resource.Team;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
+import java.util.stream.Stream;
 
 /** The pieces that the device API's structs share. */
 final class DeviceStructs {
@@ -61,20 +62,16 @@ final class DeviceStructs {
     }
 
     static GinType ginType(int code) {
-        for (GinType type : GinType.values()) {
-            if (code(type) == code) {
-                return type;
-            }
-        }
-        return GinType.UNKNOWN;
+        return Stream.of(GinType.values())
+                .filter(type -> code(type) == code)
+                .findFirst()
+                .orElse(GinType.UNKNOWN);
     }
 
     static GinConnection ginConnection(int code) {
-        for (GinConnection connection : GinConnection.values()) {
-            if (code(connection) == code) {
-                return connection;
-            }
-        }
-        return GinConnection.UNKNOWN;
+        return Stream.of(GinConnection.values())
+                .filter(each -> code(each) == code)
+                .findFirst()
+                .orElse(GinConnection.UNKNOWN);
     }
 }

@@ -33,13 +33,14 @@ final class NcclDeviceCommunicator extends ResourceHandle implements DeviceCommu
         this.abi = abi;
         this.struct = struct.asReadOnly();
         this.handles = IntStream.range(0, added.size())
-                .<Handle>mapToObj(i -> new Part(added.get(i), filled.get(i).asReadOnly()))
+                .<Handle>mapToObj(i ->
+                        new RequirementHandle(this, added.get(i), filled.get(i).asReadOnly()))
                 .toList();
     }
 
-    static DeviceCommunicator create(ResourceRegistry inventory, DeviceRequirements requirements) {
+    static DeviceCommunicator create(SymmetricSpace space, DeviceRequirements requirements) {
         Nccl.require("ncclDevCommCreate", NcclVersions.DEVICE_API);
-        NcclComm comm = inventory.comm();
+        NcclComm comm = space.comm;
         DeviceAbi abi = DeviceAbi.agree(Internals.values(requirements).compiledFor(), Nccl.version());
         Arena arena = Arena.ofAuto();
         RequirementsStruct settings = new RequirementsStruct(arena, requirements, abi);
@@ -53,18 +54,23 @@ final class NcclDeviceCommunicator extends ResourceHandle implements DeviceCommu
                 .orElseGet(() -> properties.deviceCommunicatorBytes().orElseThrow());
         // A library that serves an older layout may still clear the whole of its own.
         MemorySegment struct = arena.allocate(bytes + DeviceStructs.ROOM_BYTES, 16);
-        ResourceLifetime owned = inventory.makeSymmetric(
+        space.settle();
+        ResourceLifetime owned = ResourceLifetime.make(
+                comm,
                 "the device communicator",
                 null,
                 "ncclDevCommCreate",
                 pointer -> NcclH.ncclDevCommCreate(pointer, request, struct),
                 pointer -> NcclH.ncclDevCommDestroy(pointer, struct));
+        space.add(owned);
         return new NcclDeviceCommunicator(owned, abi, struct.asSlice(0, bytes), added, lists.handles());
     }
 
     /** Returns the {@code ncclMultimemHandle}, or throws if the handle is not one of this communicator's. */
     static MemorySegment multimemOf(Handle handle, NcclComm comm) {
-        if (handle instanceof Part part && part.requirement instanceof Requirement.Multimem && part.isOf(comm)) {
+        if (handle instanceof RequirementHandle part
+                && part.requirement instanceof Requirement.Multimem
+                && part.owner.owned().comm().equals(comm)) {
             return part.bits();
         }
         throw new IllegalArgumentException(handle + " is not for multimem on the window's communicator; add a"
@@ -84,53 +90,22 @@ final class NcclDeviceCommunicator extends ResourceHandle implements DeviceCommu
     }
 
     @Override
-    public Kind kind() {
-        return Kind.BITS;
-    }
-
-    @Override
-    public List<Shared> usedOn(Context context) {
-        return keptBy(context);
-    }
-
-    @Override
     public String adviceOnMismatch() {
         return "take an ncclDevComm by value there, and compile the kernel with the headers of NCCL "
                 + Nccl.versionText(abi.version()) + " or name its version in compiledFor";
     }
 
-    private final class Part implements Handle, KernelValue {
-        private final Requirement requirement;
-        private final MemorySegment bits;
-
-        Part(Requirement requirement, MemorySegment bits) {
-            this.requirement = requirement;
-            this.bits = bits;
-        }
-
-        boolean isOf(NcclComm comm) {
-            return owned().comm().equals(comm);
-        }
-
-        @Override
-        public Requirement requirement() {
-            return requirement;
-        }
-
+    private record RequirementHandle(NcclDeviceCommunicator owner, Requirement requirement, MemorySegment struct)
+            implements Handle, KernelValue {
         @Override
         public MemorySegment bits() {
-            owned().requireOpen();
-            return bits;
-        }
-
-        @Override
-        public Kind kind() {
-            return Kind.BITS;
+            owner.owned().requireOpen();
+            return struct;
         }
 
         @Override
         public List<Shared> usedOn(Context context) {
-            return keptBy(context);
+            return owner.usedOn(context);
         }
 
         @Override

@@ -30,16 +30,16 @@ final class NcclMemory {
     private final Allocation allocation;
     private final ResourceLifetime owned;
 
-    private NcclMemory(ResourceRegistry inventory, long bytes, String what) {
-        this.context = inventory.comm().context();
-        this.address = obtain(inventory.comm(), bytes, what);
+    private NcclMemory(NcclComm comm, long bytes, String what) {
+        this.context = comm.context();
+        this.address = obtain(comm, bytes, what);
         this.allocation = DeviceMemory.adopt(context, address, bytes, what, this::free);
-        this.owned = inventory.own(allocation);
+        this.owned = ResourceLifetime.ofMemory(comm, allocation);
     }
 
-    static Buffer allocate(ResourceRegistry inventory, DataType type, long count) {
+    static Buffer allocate(NcclComm comm, DataType type, long count) {
         Nccl.require("ncclMemAlloc", NcclVersions.REGISTRATION);
-        NcclComm comm = inventory.comm();
+
         String what = Text.number(count) + " " + type + " from libnccl on " + comm.context();
         if (count < 0) {
             throw new IllegalArgumentException("a buffer's count cannot be negative, but is " + Text.number(count));
@@ -50,15 +50,12 @@ final class NcclMemory {
         }
         comm.context().reclaimer().reclaim();
         NcclMemory memory;
-        comm.callOrder().lock().lock();
-        try {
-            memory = new NcclMemory(inventory, count * type.bytes(), what);
-        } finally {
-            comm.callOrder().lock().unlock();
+        try (NcclComm.HeldLock _ = comm.lock()) {
+            memory = new NcclMemory(comm, count * type.bytes(), what);
         }
         try {
             memory.zero(count * type.bytes());
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             memory.allocation.close();
             throw e;
         }

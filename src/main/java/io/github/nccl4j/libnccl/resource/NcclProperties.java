@@ -19,16 +19,28 @@ import java.util.OptionalLong;
 import java.util.Set;
 
 /** An {@code ncclCommProperties}, read as the version that filled it lays it out. */
-public final class NcclProperties implements CommProperties {
-    private final long pointer;
-    private final int version;
-    private final MemorySegment struct;
-
-    NcclProperties(long pointer, int version, MemorySegment struct) {
-        this.pointer = pointer;
-        this.version = version;
-        this.struct = struct;
-    }
+public record NcclProperties(
+        long pointer,
+        int version,
+        int rank,
+        int size,
+        int cudaDevice,
+        OptionalInt nvmlDevice,
+        Optional<Boolean> deviceApiSupported,
+        Optional<Boolean> multimemSupported,
+        Optional<GinType> ginType,
+        OptionalInt lsaTeams,
+        Optional<Boolean> hostRmaSupported,
+        Optional<GinType> railedGinType,
+        OptionalLong commHash,
+        OptionalInt ginMinStride,
+        Optional<GinConnection> ginConnection,
+        Optional<Set<GinType>> availableGinTypes,
+        OptionalLong deviceCommunicatorBytes,
+        Optional<Boolean> cftSupported,
+        Optional<Boolean> cftMulticastSupported,
+        Optional<Boolean> cftCountedSupported)
+        implements CommProperties {
 
     public static CommProperties of(NcclComm comm) {
         int version = Nccl.version();
@@ -41,7 +53,7 @@ public final class NcclProperties implements CommProperties {
                 ncclCommProperties.nRanks(struct, comm.size());
                 ncclCommProperties.cudaDev(struct, comm.context().ordinal());
             }
-            return new NcclProperties(pointer.address(), version, struct);
+            return read(pointer.address(), version, struct);
         });
     }
 
@@ -60,122 +72,52 @@ public final class NcclProperties implements CommProperties {
         return struct;
     }
 
-    @Override
-    public long pointer() {
-        return pointer;
-    }
-
-    @Override
-    public int rank() {
-        return ncclCommProperties.rank(struct);
-    }
-
-    @Override
-    public int size() {
-        return ncclCommProperties.nRanks(struct);
-    }
-
-    @Override
-    public int cudaDevice() {
-        return ncclCommProperties.cudaDev(struct);
-    }
-
-    @Override
-    public OptionalInt nvmlDevice() {
-        return intSince(NcclVersions.VERSIONED, ncclCommProperties.nvmlDev(struct));
-    }
-
-    @Override
-    public Optional<Boolean> deviceApiSupported() {
-        return since(NcclVersions.VERSIONED, ncclCommProperties.deviceApiSupport(struct));
-    }
-
-    @Override
-    public Optional<Boolean> multimemSupported() {
-        return since(NcclVersions.VERSIONED, ncclCommProperties.multimemSupport(struct));
-    }
-
-    @Override
-    public Optional<GinType> ginType() {
+    static NcclProperties read(long pointer, int version, MemorySegment struct) {
+        boolean since2_29 = version >= NcclVersions.VERSIONED;
+        boolean since2_29_7 = version >= NcclVersions.V2_29_7;
+        boolean since2_31 = version >= NcclVersions.V2_31;
+        boolean sinceCft = version >= NcclVersions.CFT;
         // At first the enum was one byte wide, and so followed the two flags with no padding.
-        int code = version < NcclVersions.V2_29_7
-                ? struct.get(JAVA_BYTE, ncclCommProperties.multimemSupport$offset() + 1)
-                : ncclCommProperties.ginType(struct);
-        return since(NcclVersions.VERSIONED, DeviceStructs.ginType(code));
+        int ginType = since2_29_7
+                ? ncclCommProperties.ginType(struct)
+                : struct.get(JAVA_BYTE, ncclCommProperties.multimemSupport$offset() + 1);
+        return new NcclProperties(
+                pointer,
+                version,
+                ncclCommProperties.rank(struct),
+                ncclCommProperties.nRanks(struct),
+                ncclCommProperties.cudaDev(struct),
+                since2_29 ? OptionalInt.of(ncclCommProperties.nvmlDev(struct)) : OptionalInt.empty(),
+                when(since2_29, ncclCommProperties.deviceApiSupport(struct)),
+                when(since2_29, ncclCommProperties.multimemSupport(struct)),
+                when(since2_29, DeviceStructs.ginType(ginType)),
+                since2_29_7 ? OptionalInt.of(ncclCommProperties.nLsaTeams(struct)) : OptionalInt.empty(),
+                when(since2_29_7, ncclCommProperties.hostRmaSupport(struct)),
+                when(since2_29_7, DeviceStructs.ginType(ncclCommProperties.railedGinType(struct))),
+                since2_31 ? OptionalLong.of(ncclCommProperties.commHash(struct)) : OptionalLong.empty(),
+                since2_31 ? OptionalInt.of(ncclCommProperties.ginMinStride(struct)) : OptionalInt.empty(),
+                when(since2_31, DeviceStructs.ginConnection(ncclCommProperties.ginConnectionType(struct))),
+                when(since2_31, ginTypes(ncclCommProperties.ginSupport(struct))),
+                since2_31
+                        ? OptionalLong.of(ncclCommProperties.devCommRuntimeVersionSize(struct))
+                        : OptionalLong.empty(),
+                when(sinceCft, ncclCommProperties.cftSupport(struct)),
+                when(sinceCft, ncclCommProperties.cftMulticastSupport(struct)),
+                when(sinceCft, ncclCommProperties.cftCountedSupport(struct)));
     }
 
-    @Override
-    public OptionalInt lsaTeams() {
-        return intSince(NcclVersions.V2_29_7, ncclCommProperties.nLsaTeams(struct));
-    }
-
-    @Override
-    public Optional<Boolean> hostRmaSupported() {
-        return since(NcclVersions.V2_29_7, ncclCommProperties.hostRmaSupport(struct));
-    }
-
-    @Override
-    public Optional<GinType> railedGinType() {
-        return since(NcclVersions.V2_29_7, DeviceStructs.ginType(ncclCommProperties.railedGinType(struct)));
-    }
-
-    @Override
-    public OptionalLong commHash() {
-        return longSince(NcclVersions.V2_31, ncclCommProperties.commHash(struct));
-    }
-
-    @Override
-    public OptionalInt ginMinStride() {
-        return intSince(NcclVersions.V2_31, ncclCommProperties.ginMinStride(struct));
-    }
-
-    @Override
-    public Optional<GinConnection> ginConnection() {
-        return since(NcclVersions.V2_31, DeviceStructs.ginConnection(ncclCommProperties.ginConnectionType(struct)));
-    }
-
-    @Override
-    public Optional<Set<GinType>> availableGinTypes() {
-        MemorySegment flags = ncclCommProperties.ginSupport(struct);
+    private static Set<GinType> ginTypes(MemorySegment flags) {
         Set<GinType> types = EnumSet.noneOf(GinType.class);
         for (int code = 1; code < flags.byteSize(); code++) {
             if (flags.get(JAVA_BYTE, code) != 0) {
                 types.add(DeviceStructs.ginType(code));
             }
         }
-        return since(NcclVersions.V2_31, Collections.unmodifiableSet(types));
+        return Collections.unmodifiableSet(types);
     }
 
-    @Override
-    public OptionalLong deviceCommunicatorBytes() {
-        return longSince(NcclVersions.V2_31, ncclCommProperties.devCommRuntimeVersionSize(struct));
-    }
-
-    @Override
-    public Optional<Boolean> cftSupported() {
-        return since(NcclVersions.CFT, ncclCommProperties.cftSupport(struct));
-    }
-
-    @Override
-    public Optional<Boolean> cftMulticastSupported() {
-        return since(NcclVersions.CFT, ncclCommProperties.cftMulticastSupport(struct));
-    }
-
-    @Override
-    public Optional<Boolean> cftCountedSupported() {
-        return since(NcclVersions.CFT, ncclCommProperties.cftCountedSupport(struct));
-    }
-
-    private <T> Optional<T> since(int first, T value) {
-        return version >= first ? Optional.of(value) : Optional.empty();
-    }
-
-    private OptionalInt intSince(int first, int value) {
-        return version >= first ? OptionalInt.of(value) : OptionalInt.empty();
-    }
-
-    private OptionalLong longSince(int first, long value) {
-        return version >= first ? OptionalLong.of(value) : OptionalLong.empty();
+    private static <T> Optional<T> when(boolean present, T value) {
+        return present ? Optional.of(value) : Optional.empty();
     }
 
     @Override

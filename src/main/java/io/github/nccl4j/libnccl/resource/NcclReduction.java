@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.libnccl.Nccl;
+import io.github.nccl4j.libnccl.NcclComm;
 import io.github.nccl4j.libnccl.ReductionHandle;
 import io.github.nccl4j.libnccl.ResourceLifetime;
 import io.github.nccl4j.memory.Allocation;
@@ -25,17 +26,17 @@ final class NcclReduction extends ResourceHandle implements CustomReduction, Red
     }
 
     /** The factor is in {@code onDevice}, or on the host if that is null. */
-    static CustomReduction create(
-            ResourceRegistry inventory, DataType type, MemorySegment factor, @Nullable Allocation onDevice) {
+    static CustomReduction create(NcclComm comm, DataType type, MemorySegment factor, @Nullable Allocation onDevice) {
         int typeCode = Nccl.typeCode(type);
         int residence = onDevice == null ? NcclH.ncclScalarHostImmediate() : NcclH.ncclScalarDevice();
         MemorySegment out = Arena.ofAuto().allocate(JAVA_INT);
-        ResourceLifetime owned = inventory.make(
+        ResourceLifetime owned = ResourceLifetime.make(
+                comm,
                 "the pre-multiplied sum",
                 onDevice,
                 "ncclRedOpCreatePreMulSum",
-                comm -> NcclH.ncclRedOpCreatePreMulSum(out, factor, typeCode, residence, comm),
-                comm -> NcclH.ncclRedOpDestroy(out.get(JAVA_INT, 0), comm));
+                handle -> NcclH.ncclRedOpCreatePreMulSum(out, factor, typeCode, residence, handle),
+                handle -> NcclH.ncclRedOpDestroy(out.get(JAVA_INT, 0), handle));
         return new NcclReduction(owned, type, out.get(JAVA_INT, 0));
     }
 

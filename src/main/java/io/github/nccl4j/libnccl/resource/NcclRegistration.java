@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.libnccl.Nccl;
+import io.github.nccl4j.libnccl.NcclComm;
 import io.github.nccl4j.libnccl.ResourceLifetime;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.Buffer;
@@ -22,17 +23,18 @@ final class NcclRegistration extends ResourceHandle implements RegisteredBuffer 
         this.handle = handle;
     }
 
-    static RegisteredBuffer register(ResourceRegistry inventory, Buffer buffer, Region region) {
+    static RegisteredBuffer register(NcclComm comm, Buffer buffer, Region region) {
         Nccl.require("ncclCommRegister", NcclVersions.REGISTRATION);
         MemorySegment out = Arena.ofAuto().allocate(ADDRESS);
-        ResourceLifetime owned = inventory.make(
+        ResourceLifetime owned = ResourceLifetime.make(
+                comm,
                 "the registration",
                 region.allocation(),
                 "ncclCommRegister",
-                comm -> NcclH.ncclCommRegister(comm, region.pointer(), region.bytes(), out),
-                comm -> out.get(ADDRESS, 0).address() == 0
+                handle -> NcclH.ncclCommRegister(handle, region.pointer(), region.bytes(), out),
+                handle -> out.get(ADDRESS, 0).address() == 0
                         ? NcclH.ncclSuccess()
-                        : NcclH.ncclCommDeregister(comm, out.get(ADDRESS, 0)));
+                        : NcclH.ncclCommDeregister(handle, out.get(ADDRESS, 0)));
         return new NcclRegistration(owned, buffer, out.get(ADDRESS, 0).address());
     }
 

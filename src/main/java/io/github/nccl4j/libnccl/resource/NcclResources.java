@@ -6,6 +6,7 @@ import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.libnccl.NcclComm;
+import io.github.nccl4j.libnccl.ResourceLifetime;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
@@ -23,33 +24,33 @@ import java.lang.foreign.MemorySegment;
 /** The resources of one communicator. Make one of these for each. */
 public final class NcclResources implements Resources {
     private final NcclComm comm;
-    private final ResourceRegistry inventory;
+    private final SymmetricSpace space;
 
     public NcclResources(NcclComm comm) {
         this.comm = comm;
-        this.inventory = new ResourceRegistry(comm);
+        this.space = new SymmetricSpace(comm);
     }
 
     @Override
     public Buffer allocate(DataType type, long count) {
-        return NcclMemory.allocate(inventory, type, count);
+        return NcclMemory.allocate(comm, type, count);
     }
 
     @Override
     public RegisteredBuffer register(Buffer buffer) {
-        return NcclRegistration.register(inventory, buffer, onDevice("register", buffer));
+        return NcclRegistration.register(comm, buffer, onDevice("register", buffer));
     }
 
     @Override
     public Window registerWindow(Buffer buffer, Window.Flag... flags) {
-        return NcclWindow.register(inventory, buffer, onDevice("registerWindow", buffer), flags);
+        return NcclWindow.register(space, buffer, onDevice("registerWindow", buffer), flags);
     }
 
     @Override
     public CustomReduction preMultipliedSum(DataType type, double factor) {
         // The low bytes come first.
         return NcclReduction.create(
-                inventory, type, Arena.ofAuto().allocateFrom(JAVA_LONG, ScalarEncoding.bits(type, factor)), null);
+                comm, type, Arena.ofAuto().allocateFrom(JAVA_LONG, ScalarEncoding.bits(type, factor)), null);
     }
 
     @Override
@@ -59,16 +60,16 @@ public final class NcclResources implements Resources {
         }
         if (factor.kind() == MemoryKind.DEVICE) {
             Region region = onDevice("preMultipliedSum", factor);
-            return NcclReduction.create(inventory, factor.type(), region.pointer(), region.allocation());
+            return NcclReduction.create(comm, factor.type(), region.pointer(), region.allocation());
         }
         MemorySegment copy = Arena.ofAuto().allocate(JAVA_LONG);
         factor.copyTo(copy.asSlice(0, factor.bytes()));
-        return NcclReduction.create(inventory, factor.type(), copy, null);
+        return NcclReduction.create(comm, factor.type(), copy, null);
     }
 
     @Override
     public DeviceCommunicator createDeviceCommunicator(DeviceRequirements requirements) {
-        return NcclDeviceCommunicator.create(inventory, requirements);
+        return NcclDeviceCommunicator.create(space, requirements);
     }
 
     @Override
@@ -85,7 +86,7 @@ public final class NcclResources implements Resources {
 
     @Override
     public void closeAll() {
-        inventory.closeAll();
+        comm.resources().forEach(ResourceLifetime::close);
     }
 
     private long statistic(MemorySegment pointer, int which) {

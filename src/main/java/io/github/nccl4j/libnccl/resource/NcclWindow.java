@@ -42,18 +42,21 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
         this.pointer = MemorySegment.ofAddress(slot.get(JAVA_LONG, 0));
     }
 
-    static Window register(ResourceRegistry inventory, Buffer buffer, Region region, Flag... flags) {
+    static Window register(SymmetricSpace space, Buffer buffer, Region region, Flag... flags) {
         Nccl.require("ncclCommWindowRegister", NcclVersions.WINDOWS);
         int mask = mask(flags);
-        Context context = inventory.comm().context();
+        Context context = space.comm.context();
         requireShareable(context, buffer, region);
         MemorySegment slot = Arena.ofAuto().allocate(ADDRESS);
-        ResourceLifetime owned = inventory.makeSymmetric(
+        space.settle();
+        ResourceLifetime owned = ResourceLifetime.make(
+                space.comm,
                 "the window",
                 region.allocation(),
                 "ncclCommWindowRegister",
                 comm -> NcclH.ncclCommWindowRegister(comm, region.pointer(), region.bytes(), slot, mask),
                 comm -> NcclH.ncclCommWindowDeregister(comm, slot.get(ADDRESS, 0)));
+        space.add(owned);
         long address = slot.get(JAVA_LONG, 0);
         // Where it cannot make a window libnccl succeeds, with null or, in 2.28, a plain registration's host pointer.
         if (address == 0 || (Nccl.version() / 100 == NcclVersions.DEVICE_API / 100 && !isOnDevice(context, address))) {
@@ -62,7 +65,7 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
                     + " between the GPUs of a node, GIN between nodes, and NCCL_WIN_ENABLE and NCCL_CUMEM_ENABLE not"
                     + " set to 0; register a plain buffer instead");
         }
-        inventory.comm().noteWindow();
+        space.comm.noteWindow();
         return new NcclWindow(owned, buffer, slot);
     }
 
@@ -246,6 +249,6 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
     @Override
     public List<Shared> usedOn(Context context) {
         Nccl.requireVersion("a window as a kernel's argument", NcclVersions.DEVICE_API);
-        return keptBy(context);
+        return super.usedOn(context);
     }
 }

@@ -29,7 +29,7 @@ abstract class ResourceHandle implements CommResource {
     }
 
     /** Returns what a kernel that takes this resource needs kept alive. */
-    final List<Shared> keptBy(Context kernel) {
+    public List<Shared> usedOn(Context kernel) {
         owned.requireOpen();
         if (!owned.comm().context().equals(kernel)) {
             throw new IllegalArgumentException("a kernel on " + kernel + " cannot use " + this + ", which is on "

@@ -26,8 +26,8 @@ final class SymmetricSpace {
     /** Those that have made something. Guarded by itself. */
     private static final Set<SymmetricSpace> ALL = Collections.newSetFromMap(new WeakHashMap<>());
 
-    private final NcclComm comm;
-    private final Set<ResourceLifetime> unreleased = ConcurrentHashMap.newKeySet();
+    final NcclComm comm;
+    private final Set<ResourceLifetime> made = ConcurrentHashMap.newKeySet();
     private final AtomicLong arrivals = new AtomicLong();
     private volatile OptionalLong commHash = OptionalLong.empty();
 
@@ -35,12 +35,10 @@ final class SymmetricSpace {
         this.comm = comm;
     }
 
+    /** Takes in what was made after {@link #settle}. */
     void add(ResourceLifetime owned) {
-        unreleased.add(owned);
-    }
-
-    void released(ResourceLifetime owned) {
-        unreleased.remove(owned);
+        made.removeIf(ResourceLifetime::isFreed);
+        made.add(owned);
     }
 
     /**
@@ -86,6 +84,7 @@ final class SymmetricSpace {
     private boolean isReadyFor(long arrival) {
         // One that is further on has found all ready.
         return arrivals.get() > arrival
-                || (arrivals.get() == arrival && unreleased.stream().noneMatch(ResourceLifetime::isDisposed));
+                || (arrivals.get() == arrival
+                        && made.stream().noneMatch(owned -> owned.isDisposed() && !owned.isFreed()));
     }
 }

@@ -179,7 +179,7 @@ class DeviceApiMarshallingTest {
         MemorySegment struct = NcclProperties.blank(probe.version());
         Map<String, String> filled = probe.fields("properties", struct);
         assertThat(filled).doesNotContainKey("stamp");
-        CommProperties read = new NcclProperties(0, probe.version(), struct);
+        CommProperties read = NcclProperties.read(0, probe.version(), struct);
         if (!filled.isEmpty()) {
             assertThat(List.of(read.rank(), read.size(), read.cudaDevice())).containsExactly(3, 8, 5);
         }
