@@ -7,6 +7,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Job;
+import io.github.nccl4j.control.regroup.Cancellation;
 import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.engine.Regrouper;
 import io.github.nccl4j.error.CommunicationException;
@@ -18,16 +19,20 @@ import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.function.ToIntBiFunction;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Makes communicators from one rank's. After a failure, a split or a shrink works if the rank could be revoked. */
 final class NcclRegrouper implements Regrouper {
     private static final int SHRINK_SINCE = 22_700;
+    private static final Duration STOP_LIMIT = Duration.ofSeconds(5);
 
     private final NcclComm parent;
+    private final Cancellation cancellation = new Cancellation();
 
     /** The id that this rank made for the next grow, if it did. */
     private MemorySegment growId = MemorySegment.NULL;
@@ -39,27 +44,26 @@ final class NcclRegrouper implements Regrouper {
     @Override
     public @Nullable RankContext split(OptionalInt color, int key, Config config) {
         MemorySegment struct = NcclEngine.configuration(config);
-        MemorySegment slot = Arena.ofAuto().allocate(ADDRESS);
         int code = color.orElse(NcclH.NCCL_SPLIT_NOCOLOR());
-        call("ncclCommSplit", comm -> NcclH.ncclCommSplit(comm, code, key, slot, struct));
+        MemorySegment child = call("ncclCommSplit", (comm, slot) -> NcclH.ncclCommSplit(comm, code, key, slot, struct));
         return color.isEmpty()
                 ? null
-                : NcclEngine.adopt(slot.get(ADDRESS, 0), true, struct, config, "split from a libnccl communicator");
+                : NcclEngine.adopt(child, true, struct, config, "split from a libnccl communicator");
     }
 
     @Override
     public RankContext shrink(List<Integer> excluded, Config config) {
         Nccl.require("ncclCommShrink", SHRINK_SINCE);
         MemorySegment struct = NcclEngine.configuration(config);
-        Arena arena = Arena.ofAuto();
-        MemorySegment slot = arena.allocate(ADDRESS);
-        MemorySegment ranks = arena.allocateFrom(
-                JAVA_INT, excluded.stream().mapToInt(Integer::intValue).toArray());
+        MemorySegment ranks = Arena.ofAuto()
+                .allocateFrom(
+                        JAVA_INT, excluded.stream().mapToInt(Integer::intValue).toArray());
         // NCCL_SHRINK_ABORT would end running operations as if they had succeeded. A failed parent has none left.
-        call(
+        MemorySegment child = call(
                 "ncclCommShrink",
-                comm -> NcclH.ncclCommShrink(comm, ranks, excluded.size(), slot, struct, NcclH.NCCL_SHRINK_DEFAULT()));
-        return NcclEngine.adopt(slot.get(ADDRESS, 0), true, struct, config, "shrunk from a libnccl communicator");
+                (comm, slot) ->
+                        NcclH.ncclCommShrink(comm, ranks, excluded.size(), slot, struct, NcclH.NCCL_SHRINK_DEFAULT()));
+        return NcclEngine.adopt(child, true, struct, config, "shrunk from a libnccl communicator");
     }
 
     @Override
@@ -75,6 +79,15 @@ final class NcclRegrouper implements Regrouper {
 
     @Override
     public RankContext grow(int size, Config config) {
+        return cancellation.run(parent.member, "grow", () -> growChild(size, config));
+    }
+
+    @Override
+    public void cancel(String why) {
+        cancellation.cancel(why);
+    }
+
+    private RankContext growChild(int size, Config config) {
         String operation = "ncclCommGrow";
         Nccl.require(operation, NcclEngine.GROW_SINCE);
         MemorySegment struct = NcclEngine.configuration(config);
@@ -87,7 +100,7 @@ final class NcclRegrouper implements Regrouper {
         growId = MemorySegment.NULL;
         // The child reads the parent until it is whole, which on a non-blocking one is after the call has returned.
         NcclEngine.PendingRank pending = NcclEngine.begin(
-                Job.alone(parent.rank(), size),
+                cancellation.cover(Job.alone(parent.rank(), size)),
                 parent.context(),
                 config,
                 struct,
@@ -97,13 +110,22 @@ final class NcclRegrouper implements Regrouper {
             return NcclEngine.complete(List.of(pending), config, "grown from a libnccl communicator")
                     .getFirst();
         } catch (CommunicationException e) {
-            throw parent.member.fail(new Failure(e.reason(), e.ranks(), String.valueOf(e.getMessage()), e.getCause()));
+            throw parent.member.fail(Failure.of(e));
         } finally {
             pending.task().whenDone(parent.handle::leave);
         }
     }
 
-    private void call(String operation, ToIntFunction<MemorySegment> call) {
+    /** Returns the child that the call makes, in a slot that outlives it. */
+    private MemorySegment call(String operation, ToIntBiFunction<MemorySegment, MemorySegment> make) {
+        MemorySegment slot = Arena.ofAuto().allocate(ADDRESS);
+        return cancellation.run(parent.member, operation, () -> {
+            callParent(operation, comm -> make.applyAsInt(comm, slot));
+            return slot.get(ADDRESS, 0);
+        });
+    }
+
+    private void callParent(String operation, ToIntFunction<MemorySegment> call) {
         try {
             parent.member.check();
         } catch (CommunicationException failure) {
@@ -120,7 +142,7 @@ final class NcclRegrouper implements Regrouper {
     private void callRevoked(String operation, ToIntFunction<MemorySegment> call, CommunicationException failure) {
         CommHandle handle = parent.handle;
         try {
-            parent.awaitStopped();
+            Waits.until(handle::isStopped, "libnccl", parent.timeout().plus(STOP_LIMIT), Backoff.PARK, cancellation);
             if (!handle.isRevoked()) {
                 throw new CommunicationException(
                         failure.reason(),
@@ -130,10 +152,13 @@ final class NcclRegrouper implements Regrouper {
                                 + " new id. The failure: " + failure.getMessage(),
                         failure);
             }
-            Waits.until(handle::tryEnter, "libnccl", parent.timeout(), Backoff.PARK);
+            Waits.until(handle::tryEnter, "libnccl", parent.timeout(), Backoff.PARK, cancellation);
             NativeTask task = parent.start(operation, call);
-            Waits.until(task::isDone, "libnccl", parent.timeout(), Backoff.PARK);
+            Waits.until(task::isDone, "libnccl", parent.timeout(), Backoff.PARK, cancellation);
             task.rethrow();
+        } catch (CommunicationException cancelledOrAborted) {
+            handle.stopAgain();
+            throw cancelledOrAborted;
         } catch (WaitException e) {
             handle.stopAgain();
             throw parent.monitor()

@@ -89,7 +89,7 @@ public final class Dialer {
         }
         Deadline refusal = Deadline.after(REFUSAL_LIMIT);
         try {
-            SocketChannel opened = SocketChannel.open(Sockets.relatedJobs(address.getAddress()));
+            SocketChannel opened = SocketChannel.open(Sockets.family(address.getAddress()));
             channel = opened;
             // Lets a listener bind the port that this socket happens to get, now or while it lingers.
             opened.setOption(StandardSocketOptions.SO_REUSEADDR, true);

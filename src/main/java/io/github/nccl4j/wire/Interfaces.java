@@ -57,17 +57,16 @@ public final class Interfaces {
     }
 
     private InetAddress first(List<String> filters) {
-        String relatedJobs = environment.getOrDefault(FAMILY, "");
-        if (!List.of("", "AF_INET", "AF_INET6").contains(relatedJobs)) {
-            throw new IllegalArgumentException(FAMILY + " is \"" + relatedJobs + "\"; set it to AF_INET or AF_INET6");
+        String family = environment.getOrDefault(FAMILY, "");
+        if (!List.of("", "AF_INET", "AF_INET6").contains(family)) {
+            throw new IllegalArgumentException(FAMILY + " is \"" + family + "\"; set it to AF_INET or AF_INET6");
         }
         List<Candidate> all = candidates.get();
         List<Candidate> usable = all.stream()
                 // Such an address needs a scope, which means nothing on another host.
                 .filter(each -> !(each.address() instanceof Inet6Address
                         && each.address().isLinkLocalAddress()))
-                .filter(each -> relatedJobs.isEmpty()
-                        || relatedJobs.equals("AF_INET") == each.address() instanceof Inet4Address)
+                .filter(each -> family.isEmpty() || family.equals("AF_INET") == each.address() instanceof Inet4Address)
                 .sorted(Comparator.comparing(each -> each.address() instanceof Inet6Address))
                 .toList();
         return filters.stream()
@@ -75,7 +74,7 @@ public final class Interfaces {
                 .map(Candidate::address)
                 .findFirst()
                 .orElseThrow(() -> new UnavailableException("no network interface with a usable address fits " + NAMES
-                        + "=" + names() + (relatedJobs.isEmpty() ? "" : " and " + FAMILY + "=" + relatedJobs)
+                        + "=" + names() + (family.isEmpty() ? "" : " and " + FAMILY + "=" + family)
                         + "; those that are up are "
                         + all.stream().map(Candidate::name).distinct().toList()));
     }

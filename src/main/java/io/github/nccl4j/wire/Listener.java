@@ -54,7 +54,7 @@ public final class Listener {
 
     /** Listens on this address alone. Port 0 picks a free one. */
     public static Listener open(EventLoop loop, InetSocketAddress address, Acceptor acceptor) throws IOException {
-        ServerSocketChannel channel = ServerSocketChannel.open(Sockets.relatedJobs(address.getAddress()));
+        ServerSocketChannel channel = ServerSocketChannel.open(Sockets.family(address.getAddress()));
         try {
             channel.setOption(StandardSocketOptions.SO_REUSEADDR, true);
             return new Listener(loop, channel.bind(address, BACKLOG), acceptor);

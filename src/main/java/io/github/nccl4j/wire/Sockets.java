@@ -13,7 +13,7 @@ public final class Sockets {
     private Sockets() {}
 
     /** An IPv4 address gets an IPv4 socket, so that it shows as such to the system's tools. */
-    static ProtocolFamily relatedJobs(InetAddress address) {
+    static ProtocolFamily family(InetAddress address) {
         return address instanceof Inet4Address ? StandardProtocolFamily.INET : StandardProtocolFamily.INET6;
     }
 

@@ -9,8 +9,10 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
 import io.github.nccl4j.UniqueId;
+import io.github.nccl4j.control.mesh.MeshRanks;
 import io.github.nccl4j.engine.Features;
 import io.github.nccl4j.error.CommunicationException;
+import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.AllGather;
 import io.github.nccl4j.model.AllGatherV;
@@ -49,11 +51,11 @@ import io.github.nccl4j.model.ScatterV;
 import io.github.nccl4j.model.Send;
 import io.github.nccl4j.model.Signal;
 import io.github.nccl4j.model.WaitSignal;
-import io.github.nccl4j.testing.Eventually;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -186,10 +188,8 @@ public abstract class ModeContract {
     }
 
     @Test
-    void ranksThatDisagreeOnTheModeFailAtTheirFirstComposedOperation() {
+    void ranksThatDisagreeOnTheModeFailWhenTheCommunicatorIsMade() {
         assumeTrue(fixture().isRing(), "needs ranks that nccl4j connects");
-        // On a shared GPU, the hybrid rank could not load its kernel while the native one waits for it.
-        fixture().open(1).close();
         UniqueId id = UniqueId.create();
         Config.Builder config = Config.builder()
                 .engine(Engine.RING)
@@ -197,13 +197,12 @@ public abstract class ModeContract {
                 .timeout(Fixture.PATIENT);
         Config plain = config.build();
         Config hybrid = config.mode(Mode.HYBRID).build();
-        sideBySide(() -> Communicator.init(id, 0, 2, plain), () -> Communicator.init(id, 1, 2, hybrid), comm -> {
-            assertThat(comm.allReduceByCopy(1L, ReduceOp.SUM)).isEqualTo(2);
-            assertThatThrownBy(() -> comm.allReduceByCopy(1L, BooleanOp.BITWISE_OR))
-                    .isInstanceOf(comm.rank() == 0 ? UnsupportedOperationException.class : CommunicationException.class)
-                    .hasMessageContaining("give every rank Config.builder().mode(Mode.HYBRID)");
-            Eventually.await("the failure", () -> comm.asyncError().isPresent());
-        });
+        for (Future<?> call : MeshRanks.startEach(
+                List.of(0, 1), rank -> Communicator.init(id, rank, 2, rank == 0 ? plain : hybrid))) {
+            assertThat(MeshRanks.failure(call))
+                    .hasMessageContaining("rank 0 has NATIVE but rank 1 has HYBRID")
+                    .returns(Reason.MISMATCH, CommunicationException::reason);
+        }
     }
 
     private static void sideBySide(

@@ -166,11 +166,6 @@ final class FaultCluster implements AutoCloseable {
                         .filteredOn(reply -> !foundItsLinkDown(reply, lost))
                         .extracting(Reply::status)
                         .doesNotContain("OTHER", "ENDED");
-                if (failures.stream().anyMatch(reply -> foundItsLinkDown(reply, kept))
-                        || theirs.stream().anyMatch(reply -> foundItsLinkDown(reply, lost))) {
-                    // An id that no rank has reached listens for an hour. If one had, this just fails.
-                    ranks.getFirst().ask("init " + id + " 0 1 " + TIMEOUT.toMillis());
-                }
             }
             agreed(askAll(ranks, "close"));
             return new Outcome(fault, detectedAfter, inPhase);

@@ -56,6 +56,39 @@ class MishapsTest {
         }
     }
 
+    @Tag("slow")
+    @Test
+    void aHeapThatIsFullBetweenCallsBlamesNoOtherRankAndLeavesItsRankAbleToShrink() {
+        try (ProcessJob ranks = ProcessJob.onLoopback(3, MIXED, "-Xmx32m")) {
+            ranks.agree("environment 20000");
+            ranks.agree("run 5");
+            Eventually.pause(Duration.ofSeconds(1));
+            ranks.get(1).ask("fillHeap 3000").value();
+            assertThat(ranks.ask("run 1"))
+                    .allMatch(reply -> reply.isOk() || reply.ranks().equals(List.of(1)));
+            ranks.get(2).close();
+            assertThat(RankProcess.agreed(RankProcess.askAll(ranks.except(2), "shrink")))
+                    .startsWith("[0, 1]");
+            RankProcess.agreed(RankProcess.askAll(ranks.except(2), "run 3"));
+        }
+    }
+
+    @Tag("slow")
+    @Test
+    void idsThatAreDroppedUnusedLeaveNothingButOneThatWasCopiedStaysJoinable(@TempDir Path scratch) {
+        try (ProcessJob ranks =
+                ProcessJob.onLoopback(1, Map.of("NCCL_SOCKET_IFNAME", "lo"), "-Djava.io.tmpdir=" + scratch)) {
+            ranks.agree("warm");
+            String copied = ranks.agree("id");
+            ranks.agree("dropIds 20");
+            ranks.agree("collect");
+            Eventually.pause(Duration.ofSeconds(2));
+            ranks.agree("init " + copied + " 0 1 20000");
+            ranks.agree("close");
+            assertThat(ranks.agree("leftovers")).isEqualTo("[]");
+        }
+    }
+
     @Test
     void ranksThatDisagreeAreShownBothSides() {
         Map<String, List<String>> sides = Map.of(

@@ -30,8 +30,8 @@ class InterfacesTest {
         return InetAddress.ofLiteral(literal);
     }
 
-    private static Interfaces with(String names, String relatedJobs) {
-        return new Interfaces(Map.of("NCCL_SOCKET_IFNAME", names, "NCCL_SOCKET_FAMILY", relatedJobs), () -> HOST);
+    private static Interfaces with(String names, String family) {
+        return new Interfaces(Map.of("NCCL_SOCKET_IFNAME", names, "NCCL_SOCKET_FAMILY", family), () -> HOST);
     }
 
     @ParameterizedTest
@@ -46,8 +46,8 @@ class InterfacesTest {
             v6               | ''       | 2001:db8::5
             lo               | AF_INET  | 127.0.0.1
             """)
-    void theVariablesPickAsNcclsDo(String names, String relatedJobs, String expected) {
-        assertThat(with(names, relatedJobs).preferred()).isEqualTo(address(expected));
+    void theVariablesPickAsNcclsDo(String names, String family, String expected) {
+        assertThat(with(names, family).preferred()).isEqualTo(address(expected));
     }
 
     @Test

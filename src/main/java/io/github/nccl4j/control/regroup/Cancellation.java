@@ -47,12 +47,13 @@ public final class Cancellation implements FailureLatch {
         }
     }
 
-    /** Includes a rank that is being made, until the regrouping has ended. */
-    public synchronized void cover(Member member) {
+    /** Includes a rank that is being made, until the regrouping has ended, and returns it. */
+    public synchronized Member cover(Member member) {
         covered.add(member);
         if (why != null) {
             member.latchLater(failure(member));
         }
+        return member;
     }
 
     public synchronized boolean isCancelled() {

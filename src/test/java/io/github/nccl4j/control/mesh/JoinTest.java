@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -94,6 +95,25 @@ class JoinTest {
                 Rendezvous.open(InetAddress.ofLiteral("127.0.0.2"), Duration.ofMillis(50), FailureLatch.NONE);
         Eventually.await("the rendezvous to close", LONG, () -> MeshRanks.threads() <= threads);
         assertThat(failure(ranks.arrive(unused, 0, 1, LONG))).hasMessageContaining("refused the connection");
+    }
+
+    @Test
+    void openIdsShareOnePortAndThreadAndEachServesItsOwnRanks() {
+        long threads = MeshRanks.threads();
+        int sockets = MeshRanks.sockets().size();
+        List<Rendezvous> ids = Stream.generate(MeshRanks::open).limit(8).toList();
+        assertThat(MeshRanks.threads()).isLessThanOrEqualTo(threads + 1);
+        assertThat(MeshRanks.sockets()).hasSizeLessThanOrEqualTo(sockets + 1);
+        each(ids, id -> ranks.join(Rendezvous.fromBytes(id.toBytes()), 2, LONG)).forEach(MeshRanks::assertWhole);
+    }
+
+    @Test
+    void anIdClosesWhenItsMakerGivesUpBeforeAnyRankHasReachedIt() {
+        Rendezvous id = Rendezvous.open(InetAddress.ofLiteral("127.0.0.3"), Duration.ofDays(1), FailureLatch.NONE);
+        long threads = MeshRanks.threads();
+        // As for a process that was stopped for longer than its timeout.
+        assertThat(failure(ranks.arrive(id, 0, 2, Duration.ZERO))).hasMessageContaining("cannot join");
+        Eventually.await("the rendezvous to close", () -> MeshRanks.threads() < threads);
     }
 
     @Test

@@ -105,7 +105,7 @@ public final class MeshRanks implements BeforeEachCallback, AfterEachCallback {
         return ((NetworkMesh) mesh).bytesSent();
     }
 
-    Mesh keep(Mesh mesh) {
+    public Mesh keep(Mesh mesh) {
         meshes.add(mesh);
         return mesh;
     }
@@ -124,21 +124,21 @@ public final class MeshRanks implements BeforeEachCallback, AfterEachCallback {
                 IntStream.range(0, size).boxed().toList(), rank -> keep(Mesh.join(rendezvous, rank, size, timeout)));
     }
 
-    static <T> Future<T> start(Callable<T> task) {
+    public static <T> Future<T> start(Callable<T> task) {
         FutureTask<T> future = new FutureTask<>(task);
         Thread.ofPlatform().daemon().start(future);
         return future;
     }
 
-    static <A, T> List<Future<T>> startEach(List<A> inputs, Function<A, T> task) {
+    public static <A, T> List<Future<T>> startEach(List<A> inputs, Function<A, T> task) {
         return inputs.stream().map(input -> start(() -> task.apply(input))).toList();
     }
 
-    static <A, T> List<T> each(List<A> inputs, Function<A, T> task) {
+    public static <A, T> List<T> each(List<A> inputs, Function<A, T> task) {
         return startEach(inputs, task).stream().map(MeshRanks::result).toList();
     }
 
-    static <T> T result(Future<T> future) {
+    public static <T> T result(Future<T> future) {
         try {
             return future.get(LONG.toSeconds(), TimeUnit.SECONDS);
         } catch (ExecutionException e) {

@@ -2,20 +2,25 @@ package io.github.nccl4j.control.mesh;
 
 import static io.github.nccl4j.control.mesh.MeshRanks.LONG;
 import static io.github.nccl4j.control.mesh.MeshRanks.assertWhole;
+import static io.github.nccl4j.control.mesh.MeshRanks.each;
 import static io.github.nccl4j.control.mesh.MeshRanks.failure;
 import static io.github.nccl4j.control.mesh.MeshRanks.fixed;
 import static io.github.nccl4j.control.mesh.MeshRanks.freePort;
 import static io.github.nccl4j.control.mesh.MeshRanks.pick;
+import static io.github.nccl4j.control.mesh.MeshRanks.result;
 import static io.github.nccl4j.control.mesh.MeshRanks.start;
 import static io.github.nccl4j.control.mesh.MeshRanks.startEach;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.nccl4j.control.bootstrap.Rendezvous;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.control.regroup.RegroupRules;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.wire.Endpoint;
+import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.Secret;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -43,6 +48,46 @@ class NetworkMeshTest extends MeshContract {
     /** Closes the rank's sockets without a word, as the death of its process would. */
     private static void crash(Mesh mesh) {
         MeshRanks.loop(mesh).close();
+    }
+
+    @Test
+    void anErrorOnTheControlThreadFailsTheJobInThatRanksNameAndAllCanShrink() {
+        List<Mesh> meshes = create(3);
+        EventLoop loop = MeshRanks.loop(meshes.get(1));
+        loop.run(() -> loop.after(Duration.ZERO, () -> {
+            throw new StackOverflowError("too deep");
+        }));
+        for (Mesh mesh : meshes) {
+            assertThat(failure(mesh)).hasMessageContainingAll("the control thread failed on rank 1", "too deep");
+            assertThat(failure(mesh).ranks()).containsExactly(1);
+        }
+        shrink(meshes, Set.of(), LONG);
+    }
+
+    @Test
+    void aMemberThatDiesBeforeItReachesTheRendezvousEndsAGrowForOldAndNewRanks() {
+        List<Mesh> meshes = create(3);
+        Rendezvous invitation = MeshRanks.open();
+        Future<Mesh> newcomer = ranks.arrive(invitation, 3, 4, Duration.ofDays(1));
+        meshes.forEach(mesh -> mesh.setTimeout(Duration.ofDays(1)));
+        List<Future<Mesh>> members = startEach(pick(meshes, 0, 1), mesh -> mesh.grow(invitation, 4));
+        meshes.get(2).allGather(RegroupRules.growRequest(secret, null, 4));
+        Eventually.pause(BRIEF);
+        crash(meshes.get(2));
+        for (Future<Mesh> call : List.of(members.get(0), members.get(1), newcomer)) {
+            assertThat(failure(call)).hasMessageContaining("rank 2 was lost");
+            assertThat(failure(call).ranks()).containsExactly(2);
+        }
+    }
+
+    @Test
+    void aRankThatLeavesHalfwayThroughASplitIsNoticedThoughItsPortStaysOpen() {
+        List<Mesh> meshes = create(2, Duration.ofDays(1));
+        each(meshes, mesh -> ranks.keep(mesh.split(0, 0).orElseThrow()));
+        Future<Mesh> child = start(() -> ranks.keep(meshes.get(0).split(0, 0).orElseThrow()));
+        meshes.get(1).allGather(RegroupRules.splitRequest(0, 0));
+        meshes.get(1).close();
+        assertThat(failure(result(child))).hasMessageContaining("it left while the communicator was made");
     }
 
     @Test

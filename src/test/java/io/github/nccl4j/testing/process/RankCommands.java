@@ -25,7 +25,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The process behind a {@link RankProcess}: one rank on host memory at a time, which does what each line of its input says.
@@ -40,6 +43,7 @@ final class RankCommands {
     private Leftovers leftovers = Leftovers.fromNow();
     private final List<Communicator> children = new ArrayList<>();
     private long lastRightCall;
+    private volatile Object @Nullable [] ballast;
 
     public static void main(String[] arguments) throws IOException {
         RankCommands rank = new RankCommands();
@@ -90,6 +94,16 @@ final class RankCommands {
             case "recv" -> recv(number(words[1]));
             case "finish" -> finish();
             case "close" -> adopt(Communicator.uninitialized());
+            case "fillHeap" -> fillHeap(Duration.ofMillis(number(words[1])));
+            case "dropIds" ->
+                IntStream.range(0, number(words[1]))
+                        .mapToObj(_ -> UniqueId.create())
+                        .distinct()
+                        .count();
+            case "collect" -> {
+                System.gc();
+                yield "";
+            }
             case "exit" -> exitDuringACall();
             case "leftovers" -> leftovers.await();
             default -> throw new IllegalArgumentException("no command is called " + words[0]);
@@ -213,6 +227,27 @@ final class RankCommands {
         try (Buffer data = comm.allocate(DataType.INT32, 100)) {
             comm.recv(data, peer);
         }
+        return "";
+    }
+
+    private String fillHeap(Duration time) {
+        long nanos = time.toNanos();
+        LockSupport.parkNanos(1); // linking a first call would need the heap
+        for (int size = 1 << 16; size > 0; size /= 8) {
+            try {
+                while (true) {
+                    Object[] more = new Object[size];
+                    more[0] = ballast;
+                    ballast = more;
+                }
+            } catch (OutOfMemoryError full) {
+                // Smaller pieces fill the gaps.
+            }
+        }
+        for (long start = System.nanoTime(); System.nanoTime() - start < nanos; ) {
+            LockSupport.parkNanos(nanos / 10);
+        }
+        ballast = null;
         return "";
     }
 
