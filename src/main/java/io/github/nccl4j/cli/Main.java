@@ -86,12 +86,8 @@ public final class Main {
     }
 
     private static String help() {
-        return COMMANDS.stream()
-                .map(command -> "  %-8s %s\n".formatted(command.name(), command.summary()))
-                .collect(
-                        Collectors.joining(
-                                "",
-                                "Usage: nccl4j COMMAND [option...]\n\n",
-                                "\nnccl4j COMMAND --help lists a command's options, and nccl4j --version prints the version.\n"));
+        StringBuilder text = new StringBuilder("Usage: nccl4j COMMAND [option...]\n\n");
+        COMMANDS.forEach(command -> text.append("  %-8s %s\n".formatted(command.name(), command.summary())));
+        return text + "\nnccl4j COMMAND --help lists a command's options, and nccl4j --version prints the version.\n";
     }
 }

@@ -1,7 +1,7 @@
 package io.github.nccl4j.cuda;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.driver.PtxModule;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.error.WaitException;
@@ -50,12 +50,9 @@ public final class Module implements AutoCloseable {
     public static Module load(Device device, String ptx, Duration limit) {
         requireText(ptx);
         Waits.nanos(limit);
-        Context context = Driver.devices().get(device.ordinal());
-        return context.reclaimer()
-                .callWhenIdle(
-                        () -> new Module(context, ptx),
-                        "the work on " + context + ", which must be idle and not capturing for a module to load,",
-                        limit);
+        Context context = Internals.context(device);
+        String work = "the work on " + context + ", which must be idle and not capturing for a module to load,";
+        return context.reclaimer().callWhenIdle(() -> new Module(context, ptx), work, limit);
     }
 
     /** The driver would take a binary's first bytes for a header, and trust the sizes in it. */

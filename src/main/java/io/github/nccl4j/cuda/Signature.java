@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * A kernel's name and parameters, as its PTX declares them. The driver reads past a short argument without a word.
@@ -37,14 +38,11 @@ record Signature(String name, List<Parameter> parameters) {
         while (entry.find()) {
             String name = entry.group(1);
             String list = entry.group(2);
+            Stream<String> declarations = list == null || list.isBlank()
+                    ? Stream.empty()
+                    : Pattern.compile(",").splitAsStream(list);
             all.add(new Signature(
-                    name,
-                    list == null || list.isBlank()
-                            ? List.of()
-                            : Pattern.compile(",")
-                                    .splitAsStream(list)
-                                    .map(declaration -> parameter(name, declaration))
-                                    .toList()));
+                    name, declarations.map(each -> parameter(name, each)).toList()));
         }
         return all;
     }

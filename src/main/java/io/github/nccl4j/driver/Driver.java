@@ -79,12 +79,11 @@ public final class Driver {
         }
         int count = result == CudaH.CUDA_SUCCESS() ? Cuda.getInt("cuDeviceGetCount", CudaH::cuDeviceGetCount) : 0;
         String visible = System.getenv("CUDA_VISIBLE_DEVICES");
+        String fix = visible == null
+                ? "check nvidia-smi (a container needs --gpus all)"
+                : "CUDA_VISIBLE_DEVICES is \"" + visible + "\", so unset it or name a GPU in it";
         return new Found(
-                IntStream.range(0, count).mapToObj(Context::new).toList(),
-                "the NVIDIA driver sees no GPU; "
-                        + (visible == null
-                                ? "check nvidia-smi (a container needs --gpus all)"
-                                : "CUDA_VISIBLE_DEVICES is \"" + visible + "\", so unset it or name a GPU in it"));
+                IntStream.range(0, count).mapToObj(Context::new).toList(), "the NVIDIA driver sees no GPU; " + fix);
     }
 
     private static boolean isStub() {

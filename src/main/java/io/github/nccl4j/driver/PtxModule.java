@@ -9,6 +9,7 @@ import io.github.nccl4j.sync.Shared;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.ToIntFunction;
 
 /** PTX that the driver has compiled for one device. Loading can wait for the kernels that are running there. */
 public final class PtxModule extends Shared {
@@ -31,11 +32,8 @@ public final class PtxModule extends Shared {
                     JAVA_INT, CudaH.CU_JIT_ERROR_LOG_BUFFER(), CudaH.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES());
             MemorySegment values = arena.allocateFrom(JAVA_LONG, log.address(), LOG_BYTES);
             try {
-                return new PtxModule(
-                        context,
-                        context.create(
-                                "loading " + name + " on " + context,
-                                out -> CudaH.cuModuleLoadDataEx(out, image, 2, options, values)));
+                ToIntFunction<MemorySegment> load = out -> CudaH.cuModuleLoadDataEx(out, image, 2, options, values);
+                return new PtxModule(context, context.create("loading " + name + " on " + context, load));
             } catch (CudaException e) {
                 throw new CudaException((e.getMessage() + "\n" + log.getString(0)).strip(), e.code());
             }

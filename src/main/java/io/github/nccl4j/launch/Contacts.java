@@ -3,14 +3,12 @@ package io.github.nccl4j.launch;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.wire.Secret;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import javax.crypto.Mac;
-import javax.crypto.spec.SecretKeySpec;
 
 /** Completes what the launcher says with what the user set, and derives the rest from the job's id. */
 final class Contacts {
@@ -41,26 +39,16 @@ final class Contacts {
 
         String job = launch.launcher() + "/"
                 + launch.jobId().orElseGet(() -> address.port().orElseThrow().toString());
-        return new Contact(
-                host.orElseThrow(),
-                address.port().orElseGet(() -> port(job, variables)),
-                hmac(key.orElseGet(() -> Secrets.userKey(keyDirectory)), job));
+        int port = address.port().orElseGet(() -> port(job, variables));
+        byte[] secret = Secret.hmac(key.orElseGet(() -> Secrets.userKey(keyDirectory)), job.getBytes(UTF_8));
+        return new Contact(host.orElseThrow(), port, secret);
     }
 
     /** The key plays no part, so a rank with the wrong one finds rank 0 and is refused, instead of waiting. */
     private static int port(String job, Variables variables) {
-        int hash = ByteBuffer.wrap(hmac("port".getBytes(UTF_8), job)).getInt();
+        int hash = ByteBuffer.wrap(Secret.hmac("port".getBytes(UTF_8), job.getBytes(UTF_8)))
+                .getInt();
         int port = RendezvousAddress.FIRST_PORT + Math.floorMod(hash, RendezvousAddress.PORTS);
         return variables.find("MASTER_PORT").orElse("").equals(String.valueOf(port)) ? port + 1 : port;
-    }
-
-    private static byte[] hmac(byte[] key, String job) {
-        try {
-            Mac mac = Mac.getInstance("HmacSHA256");
-            mac.init(new SecretKeySpec(key, mac.getAlgorithm()));
-            return mac.doFinal(job.getBytes(UTF_8));
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException("every JDK has HmacSHA256, but this one refuses it", e);
-        }
     }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.github.nccl4j.error.Nccl4jException;
+import io.github.nccl4j.wire.Secret;
 import java.io.IOException;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -14,7 +15,6 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.Optional;
 
@@ -28,9 +28,7 @@ final class Secrets {
     private Secrets() {}
 
     static String fresh() {
-        byte[] bytes = new byte[32];
-        new SecureRandom().nextBytes(bytes);
-        return HexFormat.of().formatHex(bytes);
+        return HexFormat.of().formatHex(Secret.nonce());
     }
 
     /** Returns the key that our launcher or the user gave, if any. */
@@ -87,11 +85,8 @@ final class Secrets {
 
     /** Ranks race to do this. A link appears whole and never replaces a file, so all read the winner's key. */
     private static void create(Path file, Path directory) throws IOException {
-        Path draft = Files.createTempFile(
-                directory,
-                "nccl4j-",
-                ".new",
-                PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        var ownerOnly = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
+        Path draft = Files.createTempFile(directory, "nccl4j-", ".new", ownerOnly);
         try {
             Files.createLink(file, Files.writeString(draft, fresh()));
         } catch (FileAlreadyExistsException lostTheRace) {

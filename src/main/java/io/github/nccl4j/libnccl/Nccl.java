@@ -1,6 +1,6 @@
 package io.github.nccl4j.libnccl;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.error.NcclException;
@@ -10,6 +10,7 @@ import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.text.Log;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.function.ToIntFunction;
 
 /** The loaded libnccl: its version, what it has, and its result codes. Versions are NCCL's codes, as 22809 for 2.28.9. */
 public final class Nccl {
@@ -27,11 +28,7 @@ public final class Nccl {
         int known = version;
         if (known == 0) {
             NativeLibrary.NCCL.require();
-            try (Arena arena = Arena.ofConfined()) {
-                MemorySegment out = arena.allocate(JAVA_INT);
-                check(NcclH.ncclGetVersion(out), "ncclGetVersion");
-                known = out.get(JAVA_INT, 0);
-            }
+            known = (int) get("ncclGetVersion", NO_RANK, NcclH::ncclGetVersion);
             if (known < OLDEST_VERSION) {
                 throw tooOld("nccl4j", OLDEST_VERSION, known);
             }
@@ -78,8 +75,17 @@ public final class Nccl {
         }
     }
 
+    /** Makes a call, and returns the int or long that it writes to the zeroed place that it is given. */
+    public static long get(String function, int rank, ToIntFunction<MemorySegment> call) {
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment out = arena.allocate(JAVA_LONG);
+            check(call.applyAsInt(out), function, rank);
+            return out.get(JAVA_LONG, 0);
+        }
+    }
+
     /** For clean-up, which must go on. */
-    static void warn(int result, String operation, int rank) {
+    public static void warn(int result, String operation, int rank) {
         if (result != NcclH.ncclSuccess()) {
             Log.warning(String.valueOf(error(result, operation, rank).getMessage()));
         }
@@ -87,13 +93,9 @@ public final class Nccl {
 
     static NcclException error(int result, String operation, int rank) {
         String last = lastError();
-        return new NcclException(
-                operation + " failed" + (rank < 0 ? "" : " on rank " + rank) + " with NCCL error " + result + ": "
-                        + errorText(result) + (last.isEmpty() ? "" : ". libnccl's last warning: " + last),
-                result,
-                last,
-                operation,
-                rank);
+        String message = operation + " failed" + (rank < 0 ? "" : " on rank " + rank) + " with NCCL error " + result
+                + ": " + errorText(result) + (last.isEmpty() ? "" : ". libnccl's last warning: " + last);
+        return new NcclException(message, result, last, operation, rank);
     }
 
     public static String errorText(int result) {

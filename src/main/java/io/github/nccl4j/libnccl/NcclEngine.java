@@ -2,7 +2,6 @@ package io.github.nccl4j.libnccl;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.control.failure.Job;
@@ -95,13 +94,8 @@ public final class NcclEngine {
         ToIntFunction<MemorySegment> make = slot -> count == 1
                 ? NcclH.ncclCommInitRankConfig(slot, member.size(), ids, member.rank(), struct)
                 : NcclH.ncclCommInitRankScalable(slot, member.size(), member.rank(), count, ids, struct);
-        return begin(
-                member,
-                device,
-                config,
-                struct,
-                count == 1 ? "ncclCommInitRankConfig" : "ncclCommInitRankScalable",
-                make);
+        String operation = count == 1 ? "ncclCommInitRankConfig" : "ncclCommInitRankScalable";
+        return begin(member, device, config, struct, operation, make);
     }
 
     /** Makes a new rank of a communicator that is growing. */
@@ -129,23 +123,15 @@ public final class NcclEngine {
 
     /** Takes on a communicator that is whole. */
     static RankContext adopt(MemorySegment pointer, boolean owned, MemorySegment struct, Config config, String reason) {
-        int rank = ask("ncclCommUserRank", out -> NcclH.ncclCommUserRank(pointer, out));
-        int size = ask("ncclCommCount", out -> NcclH.ncclCommCount(pointer, out));
-        CommHandle handle = new CommHandle(
-                Driver.devices().get(ask("ncclCommCuDevice", out -> NcclH.ncclCommCuDevice(pointer, out))), owned);
+        int rank = (int) Nccl.get("ncclCommUserRank", Nccl.NO_RANK, out -> NcclH.ncclCommUserRank(pointer, out));
+        int size = (int) Nccl.get("ncclCommCount", Nccl.NO_RANK, out -> NcclH.ncclCommCount(pointer, out));
+        int device = (int) Nccl.get("ncclCommCuDevice", Nccl.NO_RANK, out -> NcclH.ncclCommCuDevice(pointer, out));
+        CommHandle handle = new CommHandle(Driver.devices().get(device), owned);
         handle.slot().set(ADDRESS, 0, pointer);
         handle.made(struct);
         handle.markReady();
         handle.leave();
         return rankContext(new NcclComm(handle, Job.alone(rank, size), config.timeout()), config, reason);
-    }
-
-    private static int ask(String function, ToIntFunction<MemorySegment> call) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment out = arena.allocate(JAVA_INT);
-            Nccl.check(call.applyAsInt(out), function);
-            return out.get(JAVA_INT, 0);
-        }
     }
 
     /** Returns the {@code ncclConfig_t}, or throws if libnccl cannot honour the configuration. */

@@ -53,13 +53,10 @@ final class SharedGpu {
         if (!error.lastError().contains("Duplicate GPU") && !error.lastError().contains("same GPU")) {
             return error;
         }
-        return new NcclException(
-                error.getMessage() + ". Give each rank its own GPU, or with NCCL " + Nccl.versionText(SINCE)
-                        + " or newer set " + ENABLE + "=1 and " + MAX_CTAS + " so that all ranks' blocks fit at once",
-                error.code(),
-                error.lastError(),
-                error.operation(),
-                error.rank().orElse(Nccl.NO_RANK));
+        String message = error.getMessage() + ". Give each rank its own GPU, or with NCCL " + Nccl.versionText(SINCE)
+                + " or newer set " + ENABLE + "=1 and " + MAX_CTAS + " so that all ranks' blocks fit at once";
+        int rank = error.rank().orElse(Nccl.NO_RANK);
+        return new NcclException(message, error.code(), error.lastError(), error.operation(), rank);
     }
 
     private static boolean isEnabled(Map<String, String> environment) {

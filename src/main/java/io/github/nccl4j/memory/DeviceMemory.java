@@ -6,6 +6,7 @@ import io.github.nccl4j.error.AllocationException;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.text.Text;
 import java.lang.foreign.Arena;
@@ -24,17 +25,10 @@ public final class DeviceMemory {
     public static Allocation allocate(Context context, long bytes, String what) {
         Copier copier = Copier.of(context);
         // The driver refuses 0 bytes, and an empty buffer still needs an address of its own.
-        long address = obtain(
-                context,
-                bytes,
-                what,
-                () -> context.get("cuMemAlloc", out -> CudaH.cuMemAlloc_v2(out, Math.max(bytes, 1))));
-        Allocation allocation = adopt(
-                context,
-                address,
-                bytes,
-                what,
-                () -> context.runQuietly("cuMemFree", () -> CudaH.cuMemFree_v2(address)));
+        LongSupplier allocate = () -> context.get("cuMemAlloc", out -> CudaH.cuMemAlloc_v2(out, Math.max(bytes, 1)));
+        long address = obtain(context, bytes, what, allocate);
+        Runnable free = () -> context.runQuietly("cuMemFree", () -> CudaH.cuMemFree_v2(address));
+        Allocation allocation = adopt(context, address, bytes, what, free);
         try {
             copier.zero(address, bytes);
         } catch (RuntimeException | Error e) {
@@ -98,9 +92,9 @@ public final class DeviceMemory {
 
     private static boolean awaitReclaim(Context context) {
         try {
-            Waits.until(context.reclaimer()::reclaim, context, RECLAIM_LIMIT, Backoff.DEVICE);
-            return true;
-        } catch (WaitException stillBusy) {
+            return Waits.within(
+                    context.reclaimer()::reclaim, context, RECLAIM_LIMIT, Backoff.DEVICE, FailureLatch.NONE);
+        } catch (WaitException interrupted) {
             return false;
         }
     }

@@ -3,6 +3,7 @@ package io.github.nccl4j.memory;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.text.Log;
 import java.lang.ref.Cleaner;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -19,7 +20,7 @@ public final class MemoryAccounting {
             Set.of("io.github.nccl4j.model.Buffer", "io.github.nccl4j.Communicator", "io.github.nccl4j.interop.DLPack");
 
     private static final Map<Integer, Totals> TOTALS = new HashMap<>();
-    private static final Set<AccountEntry> OPEN = new LinkedHashSet<>();
+    private static final Set<AccountEntry> OPEN = Collections.synchronizedSet(new LinkedHashSet<>());
     private static @Nullable Cleaner cleaner;
 
     public record Totals(long liveBytes, long peakBytes) {}
@@ -39,7 +40,7 @@ public final class MemoryAccounting {
 
         /** The owner has let go. The bytes count until they are {@link #freed}. */
         void closed() {
-            forget(this);
+            OPEN.remove(this);
         }
 
         void freed() {
@@ -48,7 +49,7 @@ public final class MemoryAccounting {
 
         /** The memory is not freed, since native code may have been given its address. */
         private void collected() {
-            lost = isOpen(this);
+            lost = OPEN.contains(this);
             if (lost) {
                 Log.warning("leaked, never closed: " + description);
             }
@@ -60,10 +61,8 @@ public final class MemoryAccounting {
     static AccountEntry open(@Nullable Context device, long bytes, String what) {
         AccountEntry entry =
                 new AccountEntry(device == null ? HOST : device.ordinal(), bytes, what + ", allocated at " + caller());
-        synchronized (MemoryAccounting.class) {
-            OPEN.add(entry);
-            add(entry.account, bytes);
-        }
+        OPEN.add(entry);
+        add(entry.account, bytes);
         return entry;
     }
 
@@ -78,14 +77,6 @@ public final class MemoryAccounting {
         return allocation;
     }
 
-    private static synchronized void forget(AccountEntry entry) {
-        OPEN.remove(entry);
-    }
-
-    private static synchronized boolean isOpen(AccountEntry entry) {
-        return OPEN.contains(entry);
-    }
-
     private static synchronized void add(int account, long bytes) {
         Totals before = totals(account);
         long live = before.liveBytes() + bytes;
@@ -96,8 +87,8 @@ public final class MemoryAccounting {
         return TOTALS.getOrDefault(account, new Totals(0, 0));
     }
 
-    public static synchronized List<String> unclosed(boolean onlyLost) {
-        return OPEN.stream()
+    public static List<String> unclosed(boolean onlyLost) {
+        return List.copyOf(OPEN).stream()
                 .filter(entry -> entry.lost || !onlyLost)
                 .map(entry -> entry.description)
                 .toList();

@@ -1,7 +1,7 @@
 package io.github.nccl4j.model;
 
+import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.memory.MemoryAccounting;
 import java.util.List;
 
@@ -16,7 +16,7 @@ public final class MemoryTracker {
     private MemoryTracker() {}
 
     public static Usage on(Device device) {
-        Driver.devices().get(device.ordinal()).reclaimer().reclaim();
+        Internals.context(device).reclaimer().reclaim();
         return usage(device.ordinal());
     }
 

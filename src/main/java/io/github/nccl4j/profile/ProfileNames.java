@@ -32,6 +32,6 @@ final class ProfileNames {
 
     /** Adds nothing for an operation that failed, whose bytes may not all have moved. */
     static Json bandwidths(Json json, Run run) {
-        return run.completed() ? json.putReal("algbw_gb_s", run.algbw()).putReal("busbw_gb_s", run.busbw()) : json;
+        return run.completed() ? json.put("algbw_gb_s", run.algbw()).put("busbw_gb_s", run.busbw()) : json;
     }
 }

@@ -1,17 +1,17 @@
 package io.github.nccl4j.profile;
 
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.loader.Plugins;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.spi.Profiler;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.ServiceConfigurationError;
-import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
@@ -71,34 +71,10 @@ public final class Profilers {
                 return writer;
             }
         }
-        return service(name);
-    }
-
-    private static Profiler service(String name) {
-        List<Profiler> services;
-        try {
-            services = ServiceLoader.load(Profiler.class).stream()
-                    .map(provider -> SERVICES.computeIfAbsent(provider.type(), _ -> provider.get()))
-                    .toList();
-        } catch (ServiceConfigurationError e) {
-            throw new UnavailableException(
-                    "a Profiler plugin does not load: " + e.getMessage() + ". Repair or remove its jar", e);
-        }
-        List<Profiler> found = services.stream()
-                .filter(each -> name.equalsIgnoreCase(each.name()))
-                .toList();
-        if (found.isEmpty()) {
-            List<String> names = Stream.concat(BUILT_IN.stream(), services.stream())
-                    .map(Profiler::name)
-                    .toList();
-            throw new IllegalArgumentException("no profiler is named '" + name + "'; choose from " + names
-                    + " in NCCL4J_PROFILER or Config's profilers, or add the jar that provides it");
-        }
-        if (found.size() > 1) {
-            throw new UnavailableException("several profilers are named '" + name + "': "
-                    + found.stream().map(each -> each.getClass().getName()).toList() + ". Remove all but one");
-        }
-        return found.getFirst();
+        List<Profiler> all = new ArrayList<>(BUILT_IN);
+        all.addAll(Plugins.load(
+                Profiler.class, provider -> SERVICES.computeIfAbsent(provider.type(), _ -> provider.get())));
+        return Plugins.named("profiler", name, all, Profiler::name, " in NCCL4J_PROFILER or Config's profilers");
     }
 
     private static void requireWritable(String name, Path directory) {

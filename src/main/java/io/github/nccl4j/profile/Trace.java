@@ -69,8 +69,8 @@ final class Trace implements Observer {
 
     private void slice(Run run, String state) throws IOException {
         file.add(event(run.call().operation(), "X", runs)
-                .putReal("ts", file.micros(run.startNanos()))
-                .putReal("dur", run.nanos() / 1e3)
+                .put("ts", file.micros(run.startNanos()))
+                .put("dur", run.nanos() / 1e3)
                 .put("args", ProfileNames.bandwidths(ProfileNames.describe(new Json(), run.call(), state), run)));
     }
 
@@ -89,7 +89,7 @@ final class Trace implements Observer {
     }
 
     private Json edge(String name, String phase, Json id, long nanos) {
-        return event(name, phase, runs).put("cat", "proxy").put("id2", id).putReal("ts", file.micros(nanos));
+        return event(name, phase, runs).put("cat", "proxy").put("id2", id).put("ts", file.micros(nanos));
     }
 
     @Override
@@ -123,7 +123,7 @@ final class Trace implements Observer {
     }
 
     private Json instant(String name, int thread, long nanos) {
-        return event(name, "i", thread).put("s", "t").putReal("ts", file.micros(nanos));
+        return event(name, "i", thread).put("s", "t").put("ts", file.micros(nanos));
     }
 
     private Json event(String name, String phase, int thread) {

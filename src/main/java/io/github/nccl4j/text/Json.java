@@ -4,6 +4,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** A JSON object under construction. Its text is ASCII. */
 public final class Json {
@@ -15,8 +16,9 @@ public final class Json {
         return this;
     }
 
-    public Json put(String name, long value) {
-        member(name).append(value);
+    /** A number that is missing or not finite is written as null. */
+    public Json put(String name, @Nullable Number value) {
+        member(name).append(value != null && Double.isFinite(value.doubleValue()) ? value : null);
         return this;
     }
 
@@ -25,8 +27,8 @@ public final class Json {
         return this;
     }
 
-    public Json put(String name, Json value) {
-        member(name).append(value.text).append('}');
+    public Json put(String name, @Nullable Json value) {
+        member(name).append(value);
         return this;
     }
 
@@ -40,20 +42,7 @@ public final class Json {
     }
 
     public Json putNumbers(String name, List<Integer> values) {
-        member(name).append(values.stream().map(String::valueOf).collect(Collectors.joining(", ", "[", "]")));
-        return this;
-    }
-
-    public Json putReal(String name, double value) {
-        if (!Double.isFinite(value)) {
-            return putNull(name);
-        }
-        member(name).append(value);
-        return this;
-    }
-
-    public Json putNull(String name) {
-        member(name).append("null");
+        member(name).append(values);
         return this;
     }
 

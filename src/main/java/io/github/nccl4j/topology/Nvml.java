@@ -19,19 +19,11 @@ import java.util.Set;
 import java.util.function.ToIntFunction;
 
 /** NVML, which knows the NVLinks, and sees the GPUs that {@code CUDA_VISIBLE_DEVICES} hides from the driver. */
-final class Nvml {
+record Nvml(Arena arena, MemorySegment gpu) {
     record Findings(NvLinks nvLinks, Set<String> peers) {
         static Findings unknown(String why) {
             return new Findings(NvLinks.unknown(why), Set.of());
         }
-    }
-
-    private final Arena arena;
-    private final MemorySegment gpu;
-
-    private Nvml(Arena arena, MemorySegment gpu) {
-        this.arena = arena;
-        this.gpu = gpu;
     }
 
     static Findings ask(String address) {

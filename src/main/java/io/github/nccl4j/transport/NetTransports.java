@@ -1,6 +1,7 @@
 package io.github.nccl4j.transport;
 
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.loader.Plugins;
 import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.transport.rdma.RdmaTransport;
 import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
@@ -9,7 +10,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 
 /** The built-in transports, and those that other jars provide. */
@@ -27,12 +27,7 @@ public final class NetTransports {
                 new SocketTransport(),
                 new RdmaTransport(Mode.WRITE, environment),
                 new RdmaTransport(Mode.SEND, environment)));
-        try {
-            ServiceLoader.load(NetTransport.class).forEach(all::add);
-        } catch (ServiceConfigurationError e) {
-            throw new UnavailableException(
-                    "a NetTransport plugin does not load: " + e.getMessage() + ". Repair or remove its jar", e);
-        }
+        all.addAll(Plugins.load(NetTransport.class, ServiceLoader.Provider::get));
         return all;
     }
 
@@ -48,21 +43,11 @@ public final class NetTransports {
 
     /** Like {@link #named(String)}, with these variables for a built-in one. */
     public static NetTransport named(String name, Map<String, String> environment) {
-        List<NetTransport> all = all(environment);
-        List<NetTransport> found =
-                all.stream().filter(each -> each.name().equalsIgnoreCase(name)).toList();
-        if (found.isEmpty()) {
-            throw new IllegalArgumentException("no network transport is named '" + name + "'; choose from "
-                    + all.stream().map(NetTransport::name).toList() + ", or add the jar that provides it");
-        }
-        if (found.size() > 1) {
-            throw new UnavailableException("several network transports are named '" + name + "': "
-                    + found.stream().map(each -> each.getClass().getName()).toList() + ". Remove all but one");
-        }
-        Optional<String> problem = found.getFirst().problem();
+        NetTransport found = Plugins.named("network transport", name, all(environment), NetTransport::name, "");
+        Optional<String> problem = found.problem();
         if (problem.isPresent()) {
             throw new UnavailableException("the transport '" + name + "' cannot be used here: " + problem.get());
         }
-        return found.getFirst();
+        return found;
     }
 }

@@ -8,19 +8,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** One row's cells by column, read as people and spreadsheets spell them. What could mean two things is refused. */
-final class Cells {
+record Cells(List<String> columns, List<String> cells) {
     private static final Pattern SIZE = Pattern.compile("(.*\\d) *(?:([kmg])(?:i?b)?|b|bytes)");
     private static final Pattern GROUPED =
             Pattern.compile("([1-9]\\d{0,2}(?:([,. '\u2019_])\\d{3})(?:\\2\\d{3})*)(?:(?!\\2)[.,]0+)?");
     private static final Pattern DECIMAL = Pattern.compile("\\+?\\d{1,30}(?:[.,]\\d{1,30})?(?:e[+-]?\\d{1,2})?");
-
-    private final List<String> columns;
-    private final List<String> cells;
-
-    Cells(List<String> columns, List<String> cells) {
-        this.columns = columns;
-        this.cells = cells;
-    }
 
     /** Returns a name without its case and the marks between its words. */
     static String key(String name) {

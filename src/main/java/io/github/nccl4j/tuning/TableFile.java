@@ -159,14 +159,10 @@ public final class TableFile {
     }
 
     private static Rule rule(List<String> columns, Csv.CsvRow row) {
-        int needed = 1
-                + COLUMNS.stream()
-                        .map(Cells::key)
-                        .mapToInt(columns::indexOf)
-                        .max()
-                        .orElseThrow();
-        if (row.cells().size() < needed
-                || row.cells().stream().skip(columns.size()).anyMatch(cell -> !cell.isEmpty())) {
+        boolean cutShort = COLUMNS.stream()
+                .anyMatch(column ->
+                        columns.indexOf(Cells.key(column)) >= row.cells().size());
+        if (cutShort || row.cells().stream().skip(columns.size()).anyMatch(cell -> !cell.isEmpty())) {
             throw new IllegalArgumentException("this row has " + row.cells().size() + " cells, and the header "
                     + columns.size() + "; give each column one, or start the line with # to leave it out");
         }
@@ -183,15 +179,11 @@ public final class TableFile {
                 cells.optional("max_channels", Integer.MAX_VALUE));
         Collective collective = cells.oneOf("collective", List.of(Collective.values()));
         long min = cells.number("min_bytes", 0, Long.MAX_VALUE);
-        return new Rule(
-                shape,
-                collective,
-                min,
-                cells.number("max_bytes", min, Long.MAX_VALUE),
-                new Choice(
-                        cells.optional("channels", shape.maxChannels() == 0 ? Integer.MAX_VALUE : shape.maxChannels()),
-                        cells.optional("threads", Integer.MAX_VALUE),
-                        cells.optional("slice_bytes", Integer.MAX_VALUE)));
+        long max = cells.number("max_bytes", min, Long.MAX_VALUE);
+        int channels = cells.optional("channels", shape.maxChannels() == 0 ? Integer.MAX_VALUE : shape.maxChannels());
+        int threads = cells.optional("threads", Integer.MAX_VALUE);
+        int sliceBytes = cells.optional("slice_bytes", Integer.MAX_VALUE);
+        return new Rule(shape, collective, min, max, new Choice(channels, threads, sliceBytes));
     }
 
     private static void add(Map<Integer, Rule> rules, int line, Rule rule) {

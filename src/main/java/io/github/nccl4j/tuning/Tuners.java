@@ -1,12 +1,12 @@
 package io.github.nccl4j.tuning;
 
 import io.github.nccl4j.error.UnavailableException;
+import io.github.nccl4j.loader.Plugins;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.spi.Tuner;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 
 /** Finds the tuner that a configuration asks for. */
@@ -46,28 +46,6 @@ public final class Tuners {
     }
 
     private static Tuner service(String name) {
-        List<Tuner> all;
-        try {
-            all = ServiceLoader.load(Tuner.class).stream()
-                    .map(ServiceLoader.Provider::get)
-                    .toList();
-        } catch (ServiceConfigurationError e) {
-            throw new UnavailableException(
-                    "a Tuner plugin does not load: " + e.getMessage() + ". Repair or remove its jar", e);
-        }
-        List<Tuner> named =
-                all.stream().filter(each -> name.equalsIgnoreCase(each.name())).toList();
-        return switch (named.size()) {
-            case 1 -> named.getFirst();
-            case 0 ->
-                throw new IllegalArgumentException("no tuner is named '" + name + "'; add the jar that provides it"
-                        + (all.isEmpty()
-                                ? ""
-                                : ", or choose from "
-                                        + all.stream().map(Tuner::name).toList()));
-            default ->
-                throw new UnavailableException(named.size() + " tuners are named '" + name + "': "
-                        + named.stream().map(Object::getClass).toList() + ". Keep the jar of one");
-        };
+        return Plugins.named("tuner", name, Plugins.load(Tuner.class, ServiceLoader.Provider::get), Tuner::name, "");
     }
 }

@@ -64,10 +64,10 @@ final class ResultFile {
     }
 
     private static Json figures(Figures figures) {
-        Json json = new Json()
-                .putReal("time_us", figures.micros())
-                .putReal("algbw_gb_s", figures.algbw())
-                .putReal("busbw_gb_s", figures.busbw());
-        return figures.wrong().isPresent() ? json.put("wrong", figures.wrong().getAsLong()) : json.putNull("wrong");
+        return new Json()
+                .put("time_us", figures.micros())
+                .put("algbw_gb_s", figures.algbw())
+                .put("busbw_gb_s", figures.busbw())
+                .put("wrong", figures.wrong().isPresent() ? figures.wrong().getAsLong() : null);
     }
 }

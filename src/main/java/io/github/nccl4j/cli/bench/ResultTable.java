@@ -15,12 +15,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** Prints results in the columns of nccl-tests. Every line that is not a row starts with {@code #}. */
-final class ResultTable {
-    private final PrintStream out;
-
-    ResultTable(PrintStream out) {
-        this.out = out;
-    }
+record ResultTable(PrintStream out) {
 
     void header(BenchSetup setup, BenchSettings settings) {
         Plan plan = setup.plan();
@@ -68,14 +63,8 @@ final class ResultTable {
 
     void row(ResultRow row) {
         Series series = row.series();
-        out.println(lead(
-                        Long.toString(row.bytes()),
-                        Long.toString(row.count()),
-                        BenchNames.of(series.type()),
-                        BenchNames.op(series),
-                        "-1")
-                + figures(row.outOfPlace())
-                + figures(row.inPlace()));
+        String lead = lead(row.bytes(), row.count(), BenchNames.of(series.type()), BenchNames.op(series), "-1");
+        out.println(lead + figures(row.outOfPlace()) + figures(row.inPlace()));
     }
 
     void footer(List<ResultRow> rows, long wrong, boolean checked) {
@@ -87,16 +76,14 @@ final class ResultTable {
         out.printf(Locale.ROOT, "# Avg bus bandwidth    : %.4f%n", busbw);
     }
 
-    private static String lead(String size, String count, String type, String op, String root) {
+    private static String lead(Object size, Object count, String type, String op, String root) {
         return "%12s  %12s  %8s  %6s  %6s".formatted(size, count, type, op, root);
     }
 
     private static String figures(Figures figures) {
-        return figures(
-                fit(figures.micros(), 7),
-                fit(figures.algbw(), 6),
-                fit(figures.busbw(), 6),
-                figures.wrong().isPresent() ? Long.toString(figures.wrong().getAsLong()) : "N/A");
+        String wrong =
+                figures.wrong().isPresent() ? Long.toString(figures.wrong().getAsLong()) : "N/A";
+        return figures(fit(figures.micros(), 7), fit(figures.algbw(), 6), fit(figures.busbw(), 6), wrong);
     }
 
     private static String figures(String time, String algbw, String busbw, String wrong) {

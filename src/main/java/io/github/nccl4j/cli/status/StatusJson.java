@@ -9,6 +9,7 @@ import io.github.nccl4j.control.failure.RecordedCall;
 import io.github.nccl4j.control.status.StatusClient;
 import io.github.nccl4j.text.Json;
 import io.github.nccl4j.text.Text;
+import org.jspecify.annotations.Nullable;
 
 /** The status as programs read it. A change that could break a reader needs a new version. */
 final class StatusJson {
@@ -28,12 +29,12 @@ final class StatusJson {
     private static Json communicator(JobReport report) {
         Failure failure = report.failure();
         long lead = report.lead();
-        Json json = new Json()
+        return new Json()
                 .put("id", report.id().toString())
                 .put("size", report.size())
                 .put("engine", report.engine())
-                .put("firstHand", report.firstHand());
-        return (failure == null ? json.putNull("failure") : json.put("failure", failure(failure)))
+                .put("firstHand", report.firstHand())
+                .put("failure", failure == null ? null : failure(failure))
                 .put("findings", report.findings(), StatusJson::finding)
                 .put("ranks", report.ranks(), each -> rank(each, lead));
     }
@@ -58,14 +59,14 @@ final class StatusJson {
         if (snapshot == null) {
             return json;
         }
-        json.put("heardMillis", status.heardMillis())
+        return json.put("heardMillis", status.heardMillis())
                 .put("host", snapshot.host())
                 .put("pid", snapshot.pid())
                 .put("calls", snapshot.progress().calls())
                 .put("behind", lead - snapshot.progress().operations())
-                .put("hostBytes", snapshot.hostBytes());
-        putIfKnown(json, "deviceBytes", snapshot.deviceBytes());
-        return putIfKnown(json, "done", snapshot.completed())
+                .put("hostBytes", snapshot.hostBytes())
+                .put("deviceBytes", known(snapshot.deviceBytes()))
+                .put("done", known(snapshot.completed()))
                 .put("operations", snapshot.recent(), StatusJson::operation);
     }
 
@@ -83,7 +84,7 @@ final class StatusJson {
         return json.put("ageMillis", entry.ageMillis());
     }
 
-    private static Json putIfKnown(Json json, String name, long value) {
-        return value == RankSnapshot.UNKNOWN ? json.putNull(name) : json.put(name, value);
+    private static @Nullable Long known(long value) {
+        return value == RankSnapshot.UNKNOWN ? null : value;
     }
 }

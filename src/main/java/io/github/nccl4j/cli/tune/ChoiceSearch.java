@@ -12,6 +12,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -19,7 +20,7 @@ import java.util.stream.Stream;
  * Finds a range's choice. The best of many candidates is partly the luckiest, so it must then beat the default in
  * measurements of its own.
  */
-final class ChoiceSearch {
+record ChoiceSearch(ChoiceTimer timer, Tuner.Rank bounds, long sampleNanos) {
     /** About how many timings a range takes, with its verification. */
     static final int SAMPLES = 240;
 
@@ -41,16 +42,6 @@ final class ChoiceSearch {
 
     /** The choice for the range from {@code minBytes} on, and how it did at the range's top. */
     record Selected(Choice choice, long minBytes, double ratio) {}
-
-    private final ChoiceTimer timer;
-    private final Tuner.Rank bounds;
-    private final long sampleNanos;
-
-    ChoiceSearch(ChoiceTimer timer, Tuner.Rank bounds, long sampleNanos) {
-        this.timer = timer;
-        this.bounds = bounds;
-        this.sampleNanos = sampleNanos;
-    }
 
     Selected search(Range range) {
         Choice best = bestCandidate(range);
@@ -77,41 +68,30 @@ final class ChoiceSearch {
     /** Varies the channels, then the slices, then the threads, each time from the best so far. */
     private Choice bestCandidate(Range range) {
         int calls = calls(range.collective(), range.top());
+        ToDoubleFunction<Choice> time =
+                choice -> timer.time(SwitchableAdvisor.always(choice), range.collective(), range.top(), calls);
         int most = bounds.maxChannels();
-        Choice spread = fastest(
-                range,
-                calls,
-                Choice.DEFAULT,
-                IntStream.concat(halvings(most, 1), IntStream.of(most * 3 / 4))
-                        .filter(channels -> most > 1)
-                        .mapToObj(channels -> new Choice(channels, 0, 0)));
-        Choice sliced = fastest(
-                range,
-                calls,
-                spread,
-                halvings(bounds.maxSliceBytes() / 2, 1024)
-                        .filter(slice -> slice < range.top())
-                        .mapToObj(slice -> new Choice(spread.channels(), 0, slice & -128)));
+        IntStream channels =
+                most > 1 ? IntStream.concat(halvings(most, 1), IntStream.of(most * 3 / 4)) : IntStream.empty();
+        Choice spread = fastest(time, Choice.DEFAULT, channels.mapToObj(count -> new Choice(count, 0, 0)));
+        IntStream slices = halvings(bounds.maxSliceBytes() / 2, 1024).filter(slice -> slice < range.top());
+        Choice sliced = fastest(time, spread, slices.mapToObj(slice -> new Choice(spread.channels(), 0, slice & -128)));
+        IntStream threads = IntStream.iterate(bounds.maxThreads() - 64, count -> count > 0, count -> count - 64);
         return fastest(
-                range,
-                calls,
-                sliced,
-                IntStream.iterate(bounds.maxThreads() - 64, threads -> threads > 0, threads -> threads - 64)
-                        .mapToObj(threads -> new Choice(sliced.channels(), threads, sliced.sliceBytes())));
+                time, sliced, threads.mapToObj(count -> new Choice(sliced.channels(), count, sliced.sliceBytes())));
     }
 
     private static IntStream halvings(int from, int downTo) {
         return IntStream.iterate(from, value -> value >= downTo, value -> value / 2);
     }
 
-    private Choice fastest(Range range, int calls, Choice best, Stream<Choice> candidates) {
+    private static Choice fastest(ToDoubleFunction<Choice> time, Choice best, Stream<Choice> candidates) {
         Map<Choice, List<Double>> times = new LinkedHashMap<>();
         List<Double> bestTimes = new ArrayList<>();
         times.put(best, bestTimes);
         candidates.forEach(choice -> times.putIfAbsent(choice, new ArrayList<>()));
         for (int round = 0; round < ROUNDS && times.size() > 1; round++) {
-            times.forEach((choice, own) ->
-                    own.add(timer.time(SwitchableAdvisor.always(choice), range.collective(), range.top(), calls)));
+            times.forEach((choice, own) -> own.add(time.applyAsDouble(choice)));
             double limit = BEHIND * Collections.min(bestTimes);
             times.values().removeIf(own -> Collections.min(own) > limit);
         }

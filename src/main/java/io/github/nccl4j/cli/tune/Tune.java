@@ -127,11 +127,10 @@ public final class Tune {
                 min,
                 max,
                 Duration.ofSeconds(arguments.integer(SECONDS, 1, DAY_SECONDS).orElse(30)));
-        if (settings.ranges(ranks).stream()
-                        .map(TuneSettings.Range::collective)
-                        .distinct()
-                        .count()
-                < settings.collectives().size()) {
+        List<Collective> measurable = settings.ranges(ranks).stream()
+                .map(TuneSettings.Range::collective)
+                .toList();
+        if (!measurable.containsAll(settings.collectives())) {
             throw new UsageException(MAX + " is too small to give each of " + ranks + " ranks 16 bytes; raise it");
         }
         return settings;

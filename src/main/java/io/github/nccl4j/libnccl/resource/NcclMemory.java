@@ -17,7 +17,6 @@ import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.sync.Waits;
-import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -99,9 +98,7 @@ final class NcclMemory {
 
     private void free() {
         int result = context.call(() -> NcclH.ncclMemFree(MemorySegment.ofAddress(address)));
-        if (result != NcclH.ncclSuccess()) {
-            Log.warning("ncclMemFree failed: " + Nccl.errorText(result));
-        }
+        Nccl.warn(result, "ncclMemFree", Nccl.NO_RANK);
         owned.close();
     }
 }

@@ -90,11 +90,7 @@ public final class NcclResources implements Resources {
     }
 
     private long statistic(MemorySegment pointer, int which) {
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment out = arena.allocate(JAVA_LONG);
-            Nccl.check(NcclH.ncclCommMemStats(pointer, which, out), "ncclCommMemStats", comm.rank());
-            return out.get(JAVA_LONG, 0);
-        }
+        return Nccl.get("ncclCommMemStats", comm.rank(), out -> NcclH.ncclCommMemStats(pointer, which, out));
     }
 
     private Region onDevice(String operation, Buffer buffer) {

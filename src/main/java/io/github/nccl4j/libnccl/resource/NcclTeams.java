@@ -15,12 +15,7 @@ import java.util.OptionalInt;
 import java.util.function.BiFunction;
 
 /** Asks libnccl about teams. Its team functions check nothing, and report a failure as a team of no ranks. */
-public final class NcclTeams implements Teams {
-    private final NcclComm comm;
-
-    public NcclTeams(NcclComm comm) {
-        this.comm = comm;
-    }
+public record NcclTeams(NcclComm comm) implements Teams {
 
     @Override
     public Team world() {

@@ -1,5 +1,6 @@
 package io.github.nccl4j.libnccl.resource;
 
+import io.github.nccl4j.algorithm.FloatRounding;
 import io.github.nccl4j.model.DataType;
 
 /** Turns a number into an element of a type. */
@@ -15,17 +16,11 @@ final class ScalarEncoding {
             case FLOAT64 -> Double.doubleToRawLongBits(factor);
             case FLOAT32 -> Integer.toUnsignedLong(Float.floatToRawIntBits((float) factor));
             case FLOAT16 -> Short.toUnsignedLong(Float.floatToFloat16((float) factor));
-            case BFLOAT16 -> bfloat16((float) factor);
+            case BFLOAT16 -> FloatRounding.roundToBfloat16(Float.floatToIntBits((float) factor)) >>> 16;
             default ->
                 throw new IllegalArgumentException(
                         "a factor of " + type + " cannot be given as a double; pass a buffer of one element");
         };
-    }
-
-    /** Rounds to the nearest, and a tie to the even one. */
-    private static long bfloat16(float value) {
-        int bits = Float.floatToIntBits(value);
-        return (Integer.toUnsignedLong(bits) + 0x7fff + ((bits >>> 16) & 1)) >>> 16;
     }
 
     private static long integer(DataType type, double factor) {
