@@ -2,7 +2,7 @@ package io.github.nccl4j.cuda;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
-import io.github.nccl4j.driver.KernelValue.Kind;
+import io.github.nccl4j.driver.KernelValue.PtxKind;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -15,32 +15,32 @@ public interface Argument {
     }
 
     static Argument of(byte value) {
-        return new Constant(MemorySegment.ofArray(new byte[] {value}), Kind.INTEGER, "a byte");
+        return new Constant(MemorySegment.ofArray(new byte[] {value}), PtxKind.INTEGER, "a byte");
     }
 
     static Argument of(short value) {
-        return new Constant(MemorySegment.ofArray(new short[] {value}), Kind.INTEGER, "a short");
+        return new Constant(MemorySegment.ofArray(new short[] {value}), PtxKind.INTEGER, "a short");
     }
 
     static Argument of(int value) {
-        return new Constant(MemorySegment.ofArray(new int[] {value}), Kind.INTEGER, "an int");
+        return new Constant(MemorySegment.ofArray(new int[] {value}), PtxKind.INTEGER, "an int");
     }
 
     /** Serves for an address too, which is then neither checked nor kept alive. */
     static Argument of(long value) {
-        return new Constant(MemorySegment.ofArray(new long[] {value}), Kind.INTEGER, "a long");
+        return new Constant(MemorySegment.ofArray(new long[] {value}), PtxKind.INTEGER, "a long");
     }
 
     static Argument of(float value) {
-        return new Constant(MemorySegment.ofArray(new float[] {value}), Kind.FLOAT, "a float");
+        return new Constant(MemorySegment.ofArray(new float[] {value}), PtxKind.FLOAT, "a float");
     }
 
     static Argument of(double value) {
-        return new Constant(MemorySegment.ofArray(new double[] {value}), Kind.FLOAT, "a double");
+        return new Constant(MemorySegment.ofArray(new double[] {value}), PtxKind.FLOAT, "a double");
     }
 
     /** Copies the bytes of a struct that the kernel takes by value. */
     static Argument struct(MemorySegment bytes) {
-        return new Constant(MemorySegment.ofArray(bytes.toArray(JAVA_BYTE)), Kind.BITS, "a struct");
+        return new Constant(MemorySegment.ofArray(bytes.toArray(JAVA_BYTE)), PtxKind.BITS, "a struct");
     }
 }

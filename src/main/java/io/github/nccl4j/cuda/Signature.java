@@ -1,7 +1,7 @@
 package io.github.nccl4j.cuda;
 
 import io.github.nccl4j.driver.KernelValue;
-import io.github.nccl4j.driver.KernelValue.Kind;
+import io.github.nccl4j.driver.KernelValue.PtxKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -20,7 +20,7 @@ record Signature(String name, List<Parameter> parameters) {
     private static final Pattern VECTOR = Pattern.compile("\\.v([248])\\b");
     private static final Pattern LENGTH = Pattern.compile("\\[\\s*(0[xX]\\p{XDigit}{1,4}|\\d{1,5})\\s*]");
 
-    record Parameter(long bytes, Kind kind) {
+    record Parameter(long bytes, PtxKind kind) {
         @Override
         public String toString() {
             return switch (kind) {
@@ -60,13 +60,13 @@ record Signature(String name, List<Parameter> parameters) {
                 elements *= Long.decode(found.group(1));
             }
         }
-        Kind kind =
+        PtxKind kind =
                 switch (type.group(1)) {
-                    case "u", "s" -> Kind.INTEGER;
-                    case "f" -> type.group(2).equals("16") ? Kind.BITS : Kind.FLOAT;
-                    default -> Kind.BITS;
+                    case "u", "s" -> PtxKind.INTEGER;
+                    case "f" -> type.group(2).equals("16") ? PtxKind.BITS : PtxKind.FLOAT;
+                    default -> PtxKind.BITS;
                 };
-        return new Parameter(elements * Integer.parseInt(type.group(2)) / Byte.SIZE, aggregate ? Kind.BITS : kind);
+        return new Parameter(elements * Integer.parseInt(type.group(2)) / Byte.SIZE, aggregate ? PtxKind.BITS : kind);
     }
 
     /** Returns the arguments' insides, or throws if they are not what the kernel takes. */
@@ -82,7 +82,7 @@ record Signature(String name, List<Parameter> parameters) {
                         + ", which nccl4j did not make; use Argument.of or Argument.struct");
             }
             Parameter parameter = parameters.get(i);
-            boolean typed = parameter.kind() != Kind.BITS && value.kind() != Kind.BITS;
+            boolean typed = parameter.kind() != PtxKind.BITS && value.kind() != PtxKind.BITS;
             if (value.bits().byteSize() != parameter.bytes() || (typed && value.kind() != parameter.kind())) {
                 throw new IllegalArgumentException(describe(i) + " must be " + parameter + " but is " + value + " ("
                         + value.bits().byteSize() + " bytes); " + value.adviceOnMismatch());

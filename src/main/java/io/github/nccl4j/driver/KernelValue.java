@@ -7,7 +7,7 @@ import java.util.List;
 /** The inside of a kernel's argument. Its {@code toString} names it in errors. */
 public interface KernelValue {
     /** As far as PTX tells types apart. Pointers are integers there, and structs are bits. */
-    enum Kind {
+    enum PtxKind {
         INTEGER,
         FLOAT,
         BITS
@@ -15,8 +15,8 @@ public interface KernelValue {
 
     MemorySegment bits();
 
-    default Kind kind() {
-        return Kind.BITS;
+    default PtxKind kind() {
+        return PtxKind.BITS;
     }
 
     /** Returns what a graph must keep alive, or throws if the value is closed or is not for this device. */

@@ -40,7 +40,7 @@ final class CommHandle implements Reclaimer.Activity {
     private static final Duration POLL_PERIOD = Duration.ofNanos(100_000);
     private static final Backoff IN_PROGRESS = new Backoff(0, 2_000_000, POLL_PERIOD.toNanos());
 
-    private enum State {
+    private enum HandleState {
         /** Being made, or made and well. */
         LIVE,
         /** Only {@code ncclCommDestroy} is left. */
@@ -63,7 +63,7 @@ final class CommHandle implements Reclaimer.Activity {
     private final MemorySegment asyncResult = Arena.ofAuto().allocate(JAVA_INT);
     private final CompletableFuture<Boolean> mayFree = new CompletableFuture<>();
     private volatile MemorySegment pointer = MemorySegment.NULL;
-    private volatile State state = State.LIVE;
+    private volatile HandleState state = HandleState.LIVE;
     private volatile boolean heldForCleanUp;
     private volatile boolean ready;
     private volatile boolean failed;
@@ -123,30 +123,30 @@ final class CommHandle implements Reclaimer.Activity {
     }
 
     boolean isLive() {
-        return state == State.LIVE && !failed;
+        return state == HandleState.LIVE && !failed;
     }
 
     /** Returns whether a call in progress should be given up. */
     boolean isAbandoned() {
-        return failed && state != State.REVOKED;
+        return failed && state != HandleState.REVOKED;
     }
 
     boolean isFinalized() {
-        return state == State.FINALIZED;
+        return state == HandleState.FINALIZED;
     }
 
     /** Returns whether a failure has run its course. The job's latch is set a moment before {@link #stop}. */
     boolean isStopped() {
-        return failed && state != State.STOPPING;
+        return failed && state != HandleState.STOPPING;
     }
 
     boolean isRevoked() {
-        return state == State.REVOKED;
+        return state == HandleState.REVOKED;
     }
 
     synchronized void finalized() {
-        if (state == State.LIVE) {
-            state = State.FINALIZED;
+        if (state == HandleState.LIVE) {
+            state = HandleState.FINALIZED;
         }
     }
 
@@ -189,7 +189,7 @@ final class CommHandle implements Reclaimer.Activity {
             return result;
         }
         long start = System.nanoTime();
-        while (state != State.GONE) {
+        while (state != HandleState.GONE) {
             int status = status();
             if (status != NcclH.ncclInProgress()) {
                 return status;
@@ -213,12 +213,12 @@ final class CommHandle implements Reclaimer.Activity {
     /** Like {@link #stop}, and aborts a communicator that has been revoked. */
     synchronized void stopAgain() {
         failed = true;
-        if (!owned || state == State.STOPPING || state == State.GONE) {
+        if (!owned || state == HandleState.STOPPING || state == HandleState.GONE) {
             return;
         }
-        boolean mayRevoke = state == State.LIVE && Nccl.version() >= REVOKE_SINCE;
-        State before = state;
-        state = State.STOPPING;
+        boolean mayRevoke = state == HandleState.LIVE && Nccl.version() >= REVOKE_SINCE;
+        HandleState before = state;
+        state = HandleState.STOPPING;
         try {
             stopper = NativeTask.start("libnccl-stop", () -> stopNow(mayRevoke));
         } catch (Nccl4jException | OutOfMemoryError noThread) {
@@ -237,11 +237,11 @@ final class CommHandle implements Reclaimer.Activity {
     private void stopNow(boolean mayRevoke) {
         boolean quiet = awaitQuiet(LEAVE_LIMIT);
         if (quiet && mayRevoke && ready && !unfinished && revoke()) {
-            state = State.REVOKED;
+            state = HandleState.REVOKED;
             reclaimElsewhere();
             return;
         }
-        state = State.GONE;
+        state = HandleState.GONE;
         while (slot.get(ADDRESS, 0).address() == 0 && !quiet) {
             quiet = awaitQuiet(LEAVE_LIMIT);
         }
@@ -307,9 +307,9 @@ final class CommHandle implements Reclaimer.Activity {
         if (stopping != null) {
             stopping.awaitQuietly(FOR_EVER);
         }
-        State last = state;
-        state = State.GONE;
-        if (owned && last != State.GONE && pointer.address() != 0) {
+        HandleState last = state;
+        state = HandleState.GONE;
+        if (owned && last != HandleState.GONE && pointer.address() != 0) {
             int result = context.call(() -> failed ? NcclH.ncclCommAbort(pointer) : NcclH.ncclCommDestroy(pointer));
             Nccl.warn(result, "freeing a communicator", Nccl.NO_RANK);
         }

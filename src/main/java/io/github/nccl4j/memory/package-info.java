@@ -1,5 +1,5 @@
 /**
- * Device, pinned and host allocations, copies between them, and the ledger of what is live. Touches the driver and
+ * Device, pinned and host allocations, copies between them, and the account of what is live. Touches the driver and
  * libc.
  */
 @NullMarked

@@ -21,8 +21,8 @@ public final class Pointer {
 
     private record ToBuffer(Buffer buffer, MemorySegment bits) implements Argument, KernelValue {
         @Override
-        public Kind kind() {
-            return Kind.INTEGER;
+        public PtxKind kind() {
+            return PtxKind.INTEGER;
         }
 
         @Override

@@ -1,8 +1,8 @@
 package io.github.nccl4j.cuda;
 
-import static io.github.nccl4j.driver.KernelValue.Kind.BITS;
-import static io.github.nccl4j.driver.KernelValue.Kind.FLOAT;
-import static io.github.nccl4j.driver.KernelValue.Kind.INTEGER;
+import static io.github.nccl4j.driver.KernelValue.PtxKind.BITS;
+import static io.github.nccl4j.driver.KernelValue.PtxKind.FLOAT;
+import static io.github.nccl4j.driver.KernelValue.PtxKind.INTEGER;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 

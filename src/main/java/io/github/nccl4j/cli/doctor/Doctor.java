@@ -46,7 +46,7 @@ public final class Doctor {
             List.of(),
             (arguments, out) -> new Doctor(out).run());
 
-    private enum Verdict {
+    private enum CheckResult {
         OK,
         /** Absent, and nccl4j works without it. */
         MISSING,
@@ -71,14 +71,14 @@ public final class Doctor {
     }
 
     private void checkAll() {
-        report(Verdict.OK, "JDK", Runtime.version() + " " + properties("java.vendor", "java.home"));
+        report(CheckResult.OK, "JDK", Runtime.version() + " " + properties("java.vendor", "java.home"));
         String platform = properties("os.name", "os.version", "os.arch");
         Optional<String> denied = NativeAccess.problem();
         if (denied.isPresent()) {
-            report(Verdict.BROKEN, "native access", denied.get() + " " + platform);
+            report(CheckResult.BROKEN, "native access", denied.get() + " " + platform);
             return;
         }
-        report(Verdict.OK, "native access", "enabled, on a supported platform " + platform);
+        report(CheckResult.OK, "native access", "enabled, on a supported platform " + platform);
         check("host memory", Doctor::sumOnHost);
         library("libcuda", NativeLibrary.CUDA, "GPUs need it", Doctor::driverVersion);
         gpus();
@@ -120,12 +120,12 @@ public final class Doctor {
         try {
             gpus = Device.all();
         } catch (Nccl4jException e) {
-            report(Verdict.BROKEN, "driver", String.valueOf(e.getMessage()));
+            report(CheckResult.BROKEN, "driver", String.valueOf(e.getMessage()));
             return;
         }
         if (gpus.isEmpty()) {
             String why = NativeLibrary.CUDA.isAvailable() ? Driver.whyNoDevices() : "see libcuda above";
-            report(Verdict.MISSING, "GPU", "collectives will run on host memory: " + why);
+            report(CheckResult.MISSING, "GPU", "collectives will run on host memory: " + why);
             return;
         }
         check("driver", () -> "starts, and supports CUDA " + Driver.versionText(Driver.version()));
@@ -152,8 +152,8 @@ public final class Doctor {
         switch (library.status()) {
             case LOADED ->
                 check(name, () -> version.get() + ", " + library.location().orElseThrow());
-            case NOT_INSTALLED -> report(Verdict.MISSING, name, use + ": " + problem);
-            case BROKEN, NO_NATIVE_ACCESS -> report(Verdict.BROKEN, name, problem);
+            case NOT_INSTALLED -> report(CheckResult.MISSING, name, use + ": " + problem);
+            case BROKEN, NO_NATIVE_ACCESS -> report(CheckResult.BROKEN, name, problem);
         }
     }
 
@@ -183,16 +183,16 @@ public final class Doctor {
 
     private void check(String subject, Supplier<String> detail) {
         try {
-            report(Verdict.OK, subject, detail.get());
+            report(CheckResult.OK, subject, detail.get());
         } catch (Nccl4jException e) {
-            report(Verdict.BROKEN, subject, String.valueOf(e.getMessage()));
+            report(CheckResult.BROKEN, subject, String.valueOf(e.getMessage()));
         }
     }
 
     /** The detail says what was found and, unless all is well, what to do. */
-    private void report(Verdict verdict, String subject, String detail) {
-        out.printf("%-8s %-14s %s%n", Text.name(verdict), subject, detail);
-        if (verdict == Verdict.BROKEN) {
+    private void report(CheckResult result, String subject, String detail) {
+        out.printf("%-8s %-14s %s%n", Text.name(result), subject, detail);
+        if (result == CheckResult.BROKEN) {
             broken.add(subject);
         }
     }

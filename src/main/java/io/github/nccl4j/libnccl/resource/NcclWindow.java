@@ -242,8 +242,8 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
     }
 
     @Override
-    public Kind kind() {
-        return Kind.INTEGER;
+    public PtxKind kind() {
+        return PtxKind.INTEGER;
     }
 
     @Override

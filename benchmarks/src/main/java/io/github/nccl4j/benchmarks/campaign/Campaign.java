@@ -1,7 +1,7 @@
 package io.github.nccl4j.benchmarks.campaign;
 
 import io.github.nccl4j.benchmarks.peer.Subjects;
-import io.github.nccl4j.benchmarks.report.Report;
+import io.github.nccl4j.benchmarks.report.CampaignReport;
 import io.github.nccl4j.benchmarks.report.Results;
 import io.github.nccl4j.benchmarks.section.Selection;
 import io.github.nccl4j.cli.command.Arguments;
@@ -142,7 +142,7 @@ public final class Campaign {
 
     private static boolean report(Results results, Results baseline, Arguments arguments, PrintStream out)
             throws IOException {
-        Report report = new Report(results);
+        CampaignReport report = new CampaignReport(results);
         out.println((arguments.has(Flags.FIGURES) ? report.figures() : "") + "\n" + report.summary());
         List<String> falls = report.fallsFrom(baseline);
         falls.forEach(out::println);

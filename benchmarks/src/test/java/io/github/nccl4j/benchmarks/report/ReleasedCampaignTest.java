@@ -44,7 +44,7 @@ class ReleasedCampaignTest {
     @Test
     void itServesAReportAndIsNoWorseThanItself() throws IOException {
         Results results = Results.read(file);
-        Report report = new Report(results);
+        CampaignReport report = new CampaignReport(results);
         assertThat(report.summary()).contains("| shm |", "| socket |", "Open MPI");
         assertThat(report.fallsFrom(results)).isEmpty();
     }

@@ -30,7 +30,7 @@ public final class SparkTraining {
             implements Serializable {}
 
     /** Runs in each task, after each step. */
-    interface Listener extends Serializable {
+    interface StepListener extends Serializable {
         void stepped(BarrierTaskContext task, Model model);
     }
 
@@ -76,7 +76,7 @@ public final class SparkTraining {
     }
 
     /** Trains until the checkpoint has this many steps. */
-    static List<Report> train(JavaRDD<Shard> shards, Checkpoint checkpoint, int steps, Listener listener) {
+    static List<Report> train(JavaRDD<Shard> shards, Checkpoint checkpoint, int steps, StepListener listener) {
         String file = checkpoint.file().toString();
         shards.context().setInterruptOnCancel(true);
         return BarrierStage.map(shards, shard -> trainRank(shard, new Checkpoint(Path.of(file)), steps, listener))
@@ -85,7 +85,7 @@ public final class SparkTraining {
                 .collect();
     }
 
-    private static Report trainRank(Shard shard, Checkpoint checkpoint, int steps, Listener listener)
+    private static Report trainRank(Shard shard, Checkpoint checkpoint, int steps, StepListener listener)
             throws IOException {
         BarrierTaskContext task = BarrierTaskContext.get();
         try (Communicator comm = BarrierRanks.open(task, Config.defaults());

@@ -36,7 +36,7 @@ public final class Train {
                 "finished " + model.steps() + " steps: " + model.score(heldOut) + ", weights " + model.digest());
     }
 
-    private static final class Printer implements Trainer.Listener {
+    private static final class Printer implements Trainer.EpochListener {
         @Override
         public void stepped(Communicator comm, Model model) {
             if (comm.rank() == 0 && model.steps() % STEPS_PER_LINE == 0) {

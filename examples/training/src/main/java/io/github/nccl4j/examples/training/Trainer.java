@@ -6,7 +6,7 @@ import io.github.nccl4j.error.CommunicationException;
 /** Trains on one rank, and carries on with those that are left when others are lost. It owns its communicator. */
 final class Trainer implements AutoCloseable {
     /** Hears of a rank's progress. */
-    interface Listener {
+    interface EpochListener {
         /** The step counts as completed once this returns. */
         void stepped(Communicator comm, Model model);
 
@@ -14,14 +14,14 @@ final class Trainer implements AutoCloseable {
         void resumed(Communicator comm, int reached, Model model);
     }
 
-    private final Listener listener;
+    private final EpochListener listener;
     private Communicator comm;
     private Model model = Model.initial();
 
     /** A step completes on one rank only after all have begun it, so no rank is more than one step ahead of another. */
     private Model previous = model;
 
-    Trainer(Communicator comm, Listener listener) {
+    Trainer(Communicator comm, EpochListener listener) {
         this.comm = comm;
         this.listener = listener;
     }

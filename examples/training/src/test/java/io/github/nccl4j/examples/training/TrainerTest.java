@@ -78,7 +78,7 @@ class TrainerTest {
      * A kill seldom falls between two ranks' ends of one AllReduce, so this stages that: the victim aborts once all have
      * a step's result, and the laggard meets the failure before it has taken its own.
      */
-    private static final class Loss implements Trainer.Listener {
+    private static final class Loss implements Trainer.EpochListener {
         final List<Integer> reached = new CopyOnWriteArrayList<>();
         final List<Integer> resumedFrom = new CopyOnWriteArrayList<>();
         private final Phaser all = new Phaser(4);

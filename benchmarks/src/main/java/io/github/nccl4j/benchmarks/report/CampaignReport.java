@@ -9,11 +9,11 @@ import java.util.List;
 import java.util.Map;
 
 /** What a campaign's results say. */
-public final class Report {
+public final class CampaignReport {
     private final Results results;
     private final List<TargetResult> findings;
 
-    public Report(Results results) {
+    public CampaignReport(Results results) {
         this.results = results;
         this.findings = Targets.of(results);
     }

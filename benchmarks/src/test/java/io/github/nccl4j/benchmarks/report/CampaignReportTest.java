@@ -11,7 +11,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class ReportTest {
+class CampaignReportTest {
     private static final long GIB = 1 << 30;
 
     private static Sample call(String subject, String collective, long bytes, int round, double nanos) {
@@ -32,7 +32,7 @@ class ReportTest {
         Results results = tuned(
                 call("ring", "all_reduce", GIB, 0, 100), call("c", "all_reduce", GIB, 0, 800),
                 call("ring", "all_reduce", GIB / 4, 0, 100), call("c", "all_reduce", GIB / 4, 0, 50));
-        assertThat(new Report(results).summary())
+        assertThat(new CampaignReport(results).summary())
                 .contains("| 2.00 | one round | 0.500 at all_reduce float 256 MiB | ≥ 1.5, each ≥ 1.0 | **miss** |");
     }
 
@@ -41,21 +41,25 @@ class ReportTest {
         Results results = tuned(
                 call("ring", "all_reduce", 8, 0, 10), call("c", "all_reduce", 8, 0, 40),
                 call("ring", "all_reduce", 8, 1, 30), call("c", "all_reduce", 8, 1, 60));
-        assertThat(new Report(results).summary()).contains("| 0.375 | 0.250 to 0.500 |", "| each ≤ 0.6 | pass |");
+        assertThat(new CampaignReport(results).summary())
+                .contains("| 0.375 | 0.250 to 0.500 |", "| each ≤ 0.6 | pass |");
     }
 
     @Test
     void theShareOfACopyCountsEveryRanksInputAndOutput() {
         Results results =
                 tuned(call("copy", "all_reduce", GIB, 0, 100), call("ring-defaults", "all_gather", GIB, 0, 200));
-        assertThat(new Report(results).summary()).contains("| 2 ranks, 1 GiB | 0.750 |", "| each ≥ 0.7 | pass |");
+        assertThat(new CampaignReport(results).summary())
+                .contains("| 2 ranks, 1 GiB | 0.750 |", "| each ≥ 0.7 | pass |");
     }
 
     @Test
     void onlyAFallOfMoreThanThreePercentIsFlagged() {
-        assertThat(new Report(ringTaking(102)).fallsFrom(ringTaking(100))).isEmpty();
-        assertThat(new Report(ringTaking(50)).fallsFrom(ringTaking(100))).isEmpty();
-        assertThat(new Report(ringTaking(104)).fallsFrom(ringTaking(100)))
+        assertThat(new CampaignReport(ringTaking(102)).fallsFrom(ringTaking(100)))
+                .isEmpty();
+        assertThat(new CampaignReport(ringTaking(50)).fallsFrom(ringTaking(100)))
+                .isEmpty();
+        assertThat(new CampaignReport(ringTaking(104)).fallsFrom(ringTaking(100)))
                 .singleElement()
                 .asString()
                 .endsWith("2.00 became 1.92");
@@ -66,7 +70,7 @@ class ReportTest {
         Path page = Files.writeString(
                 directory.resolve("page.md"),
                 "head\n<!-- campaign:sections -->\nstale\n<!-- /campaign:sections -->\nfoot\n");
-        new Report(ringTaking(100)).writeTables(page);
+        new CampaignReport(ringTaking(100)).writeTables(page);
         assertThat(Files.readString(page))
                 .startsWith("head\n")
                 .endsWith("-->\nfoot\n")
