@@ -11,21 +11,21 @@ import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's place in its job. The methods that count calls are for the holder of the rank's call order. */
 public final class Member implements RankHealth, FailureLatch {
-    /** How the job watches and stops a rank's engine. Its methods are called one at a time, from any thread. */
+    /** How the job watches and stops a rank's engine. Any thread calls, one at a time, and no method may block. */
     public interface Monitor {
-        /** Returns what the engine has met where it could not throw, such as in a kernel. Must not block. */
+        /** Returns what the engine has met where it could not throw, such as in a kernel. */
         default @Nullable EngineFault poll() {
             return null;
         }
 
-        /** Ends the engine's waits, soon. Must not block. */
+        /** Ends the engine's waits, soon. */
         void stop();
 
         /** Returns the number of the last call that ran to its end, for an engine that cannot report each. */
@@ -33,9 +33,6 @@ public final class Member implements RankHealth, FailureLatch {
             return 0;
         }
     }
-
-    /** How long a thread that must not wait lets another finish its call of the monitor. */
-    private static final Duration MONITOR_LIMIT = Duration.ofMillis(1);
 
     private final Job job;
     private final int rank;
@@ -52,18 +49,14 @@ public final class Member implements RankHealth, FailureLatch {
 
     private final FlightRecorder recorder = new FlightRecorder();
 
-    private volatile Runnable afterDetach = () -> {};
+    private final List<Runnable> afterDetach = new CopyOnWriteArrayList<>();
     private volatile IntFunction<String> edges = _ -> "";
     private volatile boolean departed;
     private volatile boolean detached;
     private volatile int device = MemoryAccounting.HOST;
-    private volatile boolean stopped;
     private volatile @Nullable EngineFault fault;
-
-    /** Held only to call the monitor, and no other lock of the control plane is taken under it. */
-    private final ReentrantLock monitorLock = new ReentrantLock();
-
     private @Nullable Monitor monitor;
+    private boolean stopped;
 
     Member(Job job, int rank) {
         this.job = job;
@@ -85,7 +78,6 @@ public final class Member implements RankHealth, FailureLatch {
         job.publish(engine);
     }
 
-    /** Takes no lock. */
     public RankSnapshot snapshot() {
         int gpu = device;
         boolean onHost = gpu == MemoryAccounting.HOST;
@@ -142,13 +134,8 @@ public final class Member implements RankHealth, FailureLatch {
     }
 
     /** Returns the number of the last call that has run to its end on this rank, or 0. */
-    public long lastCompleted() {
-        monitorLock.lock();
-        try {
-            return Math.max(completed.getAcquire(), monitor == null ? 0 : monitor.completed());
-        } finally {
-            monitorLock.unlock();
-        }
+    public synchronized long lastCompleted() {
+        return Math.max(completed.getAcquire(), monitor == null ? 0 : monitor.completed());
     }
 
     /** Returns the number of the last call, accepted or refused. */
@@ -198,34 +185,29 @@ public final class Member implements RankHealth, FailureLatch {
         return detached;
     }
 
-    public void attach(Monitor engine) {
-        monitorLock.lock();
+    public synchronized void attach(Monitor engine) {
         monitor = engine;
-        monitorLock.unlock();
     }
 
     /** The rank's work has ended, and its engine is about to go. Idempotent. */
     public void detach() {
         diagnoseFault();
-        monitorLock.lock();
-        try {
+        synchronized (this) {
             if (detached) {
                 return;
             }
             detached = true;
             completed(lastCompleted());
             monitor = null;
-        } finally {
-            monitorLock.unlock();
         }
         Log.debug(() -> this + " has closed after " + Text.number(calls()) + " collective calls");
         job.detached();
-        afterDetach.run();
+        afterDetach.forEach(Runnable::run);
     }
 
-    /** Sets what follows {@link #detach}, for the owner of a mesh that the engine knows nothing of. */
+    /** Adds to what follows {@link #detach}, for owners of things that the engine knows nothing of. */
     public void whenDetached(Runnable action) {
-        afterDetach = action;
+        afterDetach.add(action);
     }
 
     /** Sets how to say which edges a rank has, as in "the shm edge from rank 0 to rank 1". It must not block. */
@@ -251,7 +233,7 @@ public final class Member implements RankHealth, FailureLatch {
 
     /** Polls the engine without waiting. A diagnosis that has to ask other processes gets a thread of its own. */
     void pollEngine() {
-        boolean found = Waits.tryLock(monitorLock, MONITOR_LIMIT) && pollAndUnlock();
+        boolean found = findsNewFault();
         EngineFault known = fault;
         if (known == null || hasFailed()) {
             return;
@@ -265,39 +247,25 @@ public final class Member implements RankHealth, FailureLatch {
 
     /** Polls the engine, and returns once whatever it has met is latched. */
     private void diagnoseFault() {
-        monitorLock.lock();
-        pollAndUnlock();
+        findsNewFault();
         EngineFault known = fault;
         if (known != null && !hasFailed()) {
             job.fail(known.diagnosis().get());
         }
     }
 
-    /** Returns whether there is a new fault. */
-    private boolean pollAndUnlock() {
-        try {
-            if (monitor == null || fault != null || hasFailed()) {
-                return false;
-            }
-            fault = monitor.poll();
-            return fault != null;
-        } finally {
-            monitorLock.unlock();
+    private synchronized boolean findsNewFault() {
+        if (monitor == null || fault != null || hasFailed()) {
+            return false;
         }
+        fault = monitor.poll();
+        return fault != null;
     }
 
-    void stop() {
-        if (stopped) {
-            return;
-        }
-        monitorLock.lock();
-        try {
-            if (monitor != null && !stopped) {
-                monitor.stop();
-                stopped = true;
-            }
-        } finally {
-            monitorLock.unlock();
+    synchronized void stop() {
+        if (monitor != null && !stopped) {
+            monitor.stop();
+            stopped = true;
         }
     }
 
