@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-/** The buffers of a group's ranks, which all subjects share, and the acceptance method. */
+/** The buffers of a group's ranks, which all subjects share, and how a call on them is checked and timed. */
 public final class BenchBuffers implements AutoCloseable {
     public static final int WARM_UPS = 5;
     public static final int ITERATIONS = 20;

@@ -17,7 +17,7 @@ public final class OpenMpi implements RankGroup {
         library.call("peer_init");
     }
 
-    public SubjectRanks subjectRanks() {
+    public SubjectRanks subject() {
         MemorySegment repeat = library.function("peer_repeat");
         return (rank, call, graph) -> {
             library.call(

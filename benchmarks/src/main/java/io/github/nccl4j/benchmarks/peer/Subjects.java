@@ -56,7 +56,7 @@ public final class Subjects {
                 Communicator.initAll(ranks, config(Engine.RING, MemoryKind.HOST).build()));
     }
 
-    /** Returns a subjectRanks whose rank 0 copies its input to its output, while the others idle. */
+    /** Returns a subject whose rank 0 copies its input to its output, while the others idle. */
     public static SubjectRanks deviceCopy() {
         Stream stream = Device.get(0).newStream();
         return new SubjectRanks() {

@@ -151,7 +151,7 @@ public final class Sections {
                     .run(
                             List.of(
                                     new Comparison.Subject("ring", ours::lent, fits),
-                                    new Comparison.Subject("mpi", mpi::subjectRanks, fits)),
+                                    new Comparison.Subject("mpi", mpi::subject, fits)),
                             List.of(Sample.CALLS));
         }
         mpi.finish();
