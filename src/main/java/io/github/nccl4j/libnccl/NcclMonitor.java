@@ -116,7 +116,7 @@ final class NcclMonitor implements Member.Monitor {
 
     /**
      * A broken connection points to no rank, least of all this one. A job with a mesh is about to hear which rank it has
-     * lost, so this waits a moment for that better story.
+     * lost, so this waits a moment for that news.
      */
     Failure failure(NcclException error) {
         return failure(error, NEWS_LIMIT);

@@ -5,7 +5,6 @@ import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.launch.Placement;
 import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.model.Config;
@@ -45,21 +44,16 @@ public final class JobSetup {
             return init(Rendezvous.fromBytes(bootstrap.broadcast(new byte[0])), rank, size, device, config);
         }
         Rendezvous opened = Rendezvous.open(FailureLatch.NONE);
-        boolean made = false;
-        // Not a catch: a bootstrap in another JVM language may throw what Java would have to declare.
         try {
-            RankContext rankContext =
-                    init(Rendezvous.fromBytes(bootstrap.broadcast(opened.toBytes())), 0, size, device, config);
-            made = true;
-            return rankContext;
-        } finally {
-            if (!made) {
-                opened.withdraw(Failure.of(Reason.ABORTED, 0, "rank 0 could not start"));
-            }
+            return init(Rendezvous.fromBytes(bootstrap.broadcast(opened.toBytes())), 0, size, device, config);
+        } catch (Throwable e) {
+            // A bootstrap in another JVM language may throw what Java would have to declare.
+            opened.withdraw(Failure.from("set-up", 0, e));
+            throw e;
         }
     }
 
-    /** Without a device, each host's ranks are dealt to its GPUs. */
+    /** Without a device, each host's ranks take its GPUs in turn. */
     public static RankContext init(Rendezvous rendezvous, int rank, int size, @Nullable Device device, Config config) {
         return new MeshSetup(Mesh.join(rendezvous, rank, size, config.timeout()), config, RingOptions.DEFAULT)
                 .connect(turn -> device == null

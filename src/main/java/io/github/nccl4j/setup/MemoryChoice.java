@@ -8,7 +8,7 @@ import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;
 import java.util.List;
 
-/** The GPUs that ranks may be dealt to, none for host memory, and why. */
+/** The GPUs that ranks may be assigned to, none for host memory, and why. */
 public record MemoryChoice(List<Device> gpus, String reason) {
     /** Takes what the configuration names, and otherwise GPUs if there are any. */
     static MemoryChoice of(Config config) {

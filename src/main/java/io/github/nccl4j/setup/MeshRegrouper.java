@@ -67,11 +67,20 @@ final class MeshRegrouper implements Regrouper {
 
     /** Lets new ranks hear of a failure or a close, even if no member has come as far as the rendezvous. */
     private void checkCanGrow() {
-        mesh.member().checkLatch();
-        if (mesh.member().hasDeparted()) {
-            throw new CommunicationException(
-                    Reason.ABORTED, List.of(), "the communicator that made the id was closed", null);
+        try {
+            mesh.member().checkLatch();
+        } catch (CommunicationException e) {
+            throw cannotGrow(Failure.of(e)).toException();
         }
+        if (mesh.member().hasDeparted()) {
+            throw cannotGrow(Failure.of(Reason.ABORTED, mesh.rank(), "it was closed"))
+                    .toException();
+        }
+    }
+
+    private static Failure cannotGrow(Failure why) {
+        String message = "the communicator that made the id cannot grow: " + why.message();
+        return new Failure(why.reason(), why.ranks(), message, why.cause());
     }
 
     @Override
@@ -83,7 +92,7 @@ final class MeshRegrouper implements Regrouper {
             return run("grow", () -> connect(mesh.grow(used, size), inherited));
         } catch (RuntimeException | Error e) {
             if (used != null) {
-                used.withdraw(Failure.from("grow", mesh.rank(), e));
+                used.withdraw(cannotGrow(Failure.from("grow", mesh.rank(), e)));
             }
             throw e;
         }

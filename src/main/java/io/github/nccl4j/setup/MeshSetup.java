@@ -32,8 +32,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes one rank from a mesh: the ranks compare their mode and memory, agree on an engine, and start it. The rank takes over the
- * mesh. If it cannot be made, the other ranks hear why, and the mesh is closed.
+ * Makes one rank from a mesh: the ranks compare their mode and memory, agree on an engine, and start it. The rank
+ * takes over the mesh. If it cannot be made, the other ranks hear why, and the mesh is closed.
  */
 record MeshSetup(Mesh mesh, Config config, RingOptions options) {
     /** A rank's choice of engine. One that its configuration forces outweighs the others. */

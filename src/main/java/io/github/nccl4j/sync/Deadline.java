@@ -12,10 +12,6 @@ public record Deadline(long startNanos, Duration limit) {
         return Math.max(0, Waits.nanos(limit) - (System.nanoTime() - startNanos));
     }
 
-    public Duration remaining() {
-        return Duration.ofNanos(remainingNanos());
-    }
-
     public boolean hasPassed() {
         return remainingNanos() == 0;
     }

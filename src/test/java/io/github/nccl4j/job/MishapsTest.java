@@ -1,6 +1,7 @@
 package io.github.nccl4j.job;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.process.Leftovers;
@@ -86,6 +87,32 @@ class MishapsTest {
             ranks.agree("init " + copied + " 0 1 20000");
             ranks.agree("close");
             assertThat(ranks.agree("leftovers")).isEqualTo("[]");
+        }
+    }
+
+    @Tag("slow")
+    @Test
+    void aRankThatHasNoThreadForAGrowIsNamedToOldAndNewRanks() {
+        assumeTrue(
+                System.getProperty("user.name").equals("root"), "needs root, to become a user with no other threads");
+        String user = String.valueOf(1_000_000 + ProcessHandle.current().pid());
+        List<String> limited =
+                List.of(("setpriv --clear-groups --inh-caps +dac_read_search --ambient-caps +dac_read_search --reuid "
+                                + user + " --regid " + user + " prlimit --nproc=100")
+                        .split(" "));
+        Map<String, String> loopback = Map.of("NCCL_SOCKET_IFNAME", "lo");
+        try (ProcessJob ranks = ProcessJob.of(3, rank -> new RankProcess(rank == 1 ? limited : List.of(), loopback))) {
+            String id = ranks.get(0).ask("id").value();
+            ranks.get(0).tell("init " + id + " 0 2 600000");
+            ranks.get(1).tell("init " + id + " 1 2 600000");
+            RankProcess.agreed(RankProcess.replies(ranks.except(2)));
+            assertThat(Integer.parseInt(ranks.get(1).ask("useUpThreads").value()))
+                    .isLessThan(100);
+            ranks.get(2).tell("join " + ranks.get(0).ask("invite").value() + " 2 3 600000");
+            Eventually.pause(Duration.ofSeconds(2));
+            ranks.except(2).forEach(member -> member.tell("grow 3 600000"));
+            assertThat(RankProcess.replies(ranks.all()))
+                    .allSatisfy(reply -> assertThat(reply.text()).contains("raise the limit on threads"));
         }
     }
 

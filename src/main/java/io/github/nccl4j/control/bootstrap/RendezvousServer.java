@@ -114,7 +114,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
             fail(Failure.of(e));
         }
         if (registrants.isEmpty() && expiry.hasPassed()) {
-            shut();
+            stop();
         } else if (!closing) {
             loop.after(OWNER_POLL, () -> watch(expiry, owner));
         }
@@ -189,7 +189,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
                     null));
         }
         if (failure != null) {
-            dismiss(registrant.link(), new NoMesh(failure));
+            reply(registrant.link(), new NoMesh(failure));
             return;
         }
         registrants.put(rank, registrant);
@@ -198,11 +198,11 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
             List<Registrant> all = List.copyOf(registrants.values());
             for (int each = 0; each < size; each++) {
                 Registrant successor = all.get((each + 1) % size);
-                dismiss(
+                reply(
                         all.get(each).link(),
                         new Welcome(mesh, successor.registration().address()));
             }
-            shut();
+            stop();
         }
     }
 
@@ -234,16 +234,16 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
     private void fail(Failure first) {
         if (failure == null && !closing) {
             failure = first;
-            registrants.values().forEach(registrant -> dismiss(registrant.link(), new NoMesh(first)));
-            loop.after(first.reason() == Reason.TIMEOUT ? Duration.ZERO : LATECOMERS, this::shut);
+            registrants.values().forEach(registrant -> reply(registrant.link(), new NoMesh(first)));
+            loop.after(first.reason() == Reason.TIMEOUT ? Duration.ZERO : LATECOMERS, this::stop);
         }
     }
 
-    private static void dismiss(FrameChannel link, RendezvousMessage outcome) {
+    private static void reply(FrameChannel link, RendezvousMessage outcome) {
         link.finish(List.of(outcome.encode()));
     }
 
-    private void shut() {
+    private void stop() {
         if (!closing) {
             closing = true;
             endpoint.unroute(job, 0);

@@ -4,9 +4,8 @@ import io.github.nccl4j.control.failure.RankStatus.State;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
-import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
@@ -35,7 +34,7 @@ public final class Job {
     private final List<Member> members;
     private final AtomicInteger remaining;
     private final AtomicBoolean logged = new AtomicBoolean();
-    private final @Nullable RemoteRanks peers;
+    private final RemoteRanks peers;
 
     /** A monitor and plain fields, because to latch must work on a full heap, where even linking a VarHandle fails. */
     private final Object latchLock = new Object();
@@ -50,7 +49,7 @@ public final class Job {
     /** For each call that some rank refused and some rank has yet to reach: who refused it, and why. */
     private final SortedMap<Long, SortedMap<Integer, String>> refusals = new TreeMap<>();
 
-    private Job(UUID id, int size, IntStream ranksHere, @Nullable RemoteRanks peers) {
+    private Job(UUID id, int size, IntStream ranksHere, RemoteRanks peers) {
         this.id = id;
         this.peers = peers;
         this.size = size;
@@ -60,14 +59,12 @@ public final class Job {
 
     /** Returns the ranks of a new job, which is watched until each has {@linkplain Member#detach detached}. */
     public static List<Member> start(int size) {
-        return Watchdog.add(new Job(freshId(), size, IntStream.range(0, size), null)).members;
+        return Watchdog.add(new Job(freshId(), size, IntStream.range(0, size), RemoteRanks.NONE)).members;
     }
 
     /** Returns one rank of a job whose other ranks it hears nothing of, because only the engine is connected to them. */
     public static Member alone(int rank, int size) {
-        return Watchdog.add(new Job(freshId(), size, IntStream.of(rank), null))
-                .members
-                .getFirst();
+        return among(RemoteRanks.NONE, freshId(), rank, size).members.getFirst();
     }
 
     /** Returns the job of one rank, which hears of all others from its peers. */
@@ -86,8 +83,8 @@ public final class Job {
     }
 
     void publish(String name) {
-        if (engine.getAndSet(name).isEmpty() && peers != null) {
-            peers.beat();
+        if (engine.getAndSet(name).isEmpty()) {
+            peers.startHeartbeats();
         }
     }
 
@@ -104,7 +101,7 @@ public final class Job {
     }
 
     boolean hasRemoteRanks() {
-        return peers != null;
+        return !peers.equals(RemoteRanks.NONE);
     }
 
     public @Nullable Failure failure() {
@@ -119,9 +116,7 @@ public final class Job {
     Failure fail(Failure next) {
         Failure first = latchOnly(next);
         try {
-            if (peers != null) {
-                peers.failed(first);
-            }
+            peers.failed(first);
         } finally {
             for (int i = 0; i < members.size(); i++) {
                 members.get(i).stop();
@@ -147,9 +142,7 @@ public final class Job {
 
     void departed() {
         anyDeparted = true;
-        if (peers != null) {
-            peers.departed();
-        }
+        peers.departed();
     }
 
     void detached() {
@@ -160,9 +153,7 @@ public final class Job {
 
     void refused(int rank, long call, String why) {
         noteRefusal(rank, call, why);
-        if (peers != null) {
-            peers.refused(call, why);
-        }
+        peers.refused(call, why);
     }
 
     public synchronized void forgetRefusal(long call) {
@@ -183,7 +174,7 @@ public final class Job {
             }
             Failure found = failure;
             if (found == null) {
-                // A rank often closes because its call was refused, and then the refusal is the better story.
+                // A rank often closes because its call was refused, and then the refusal is the real cause.
                 Failure departure = earlyDeparture();
                 Failure refusal = oneSidedRefusal();
                 found = refusal != null ? refusal : departure;
@@ -200,12 +191,8 @@ public final class Job {
         if (refusals.isEmpty()) {
             return null;
         }
-        for (Iterator<Map.Entry<Long, SortedMap<Integer, String>>> all =
-                        refusals.entrySet().iterator();
-                all.hasNext(); ) {
-            Map.Entry<Long, SortedMap<Integer, String>> entry = all.next();
-            long call = entry.getKey();
-            SortedMap<Integer, String> refusers = entry.getValue();
+        for (long call : List.copyOf(refusals.keySet())) {
+            SortedMap<Integer, String> refusers = Objects.requireNonNull(refusals.get(call));
             List<Integer> accepters = ranks(member -> member.calls() >= call && !refusers.containsKey(member.rank()));
             if (!accepters.isEmpty()) {
                 List<Integer> ranks = List.copyOf(refusers.keySet());
@@ -217,15 +204,15 @@ public final class Job {
                                 + refusers.firstEntry().getValue(),
                         null);
             }
-            if (peers == null && refusers.size() == members.size()) {
-                all.remove();
+            if (!hasRemoteRanks() && refusers.size() == members.size()) {
+                refusals.remove(call);
             }
         }
         return null;
     }
 
     private @Nullable Failure earlyDeparture() {
-        RankProgress remote = peers == null ? null : peers.firstDeparture();
+        RankProgress remote = peers.firstDeparture();
         if (remote == null && !anyDeparted) {
             return null;
         }
@@ -245,39 +232,22 @@ public final class Job {
         return null;
     }
 
-    /** Returns how far all ranks are. Those that have to be asked take a moment, and may not answer. */
-    Survey survey() {
-        return withOwn(peers == null ? unreachable() : peers.survey(absent()));
-    }
-
-    /** Starts a survey for {@code nccl4j status}. The result waits for it. */
-    public Supplier<Survey> inquire() {
-        Supplier<Survey> others = peers == null ? this::unreachable : peers.inquire(absent());
-        return () -> withOwn(others.get());
-    }
-
-    private List<Integer> absent() {
-        return members.size() == size
+    /** Starts to find out how far all ranks are, as {@link RemoteRanks#survey} does. */
+    public Supplier<Survey> survey(boolean wide) {
+        int first = members.getFirst().rank();
+        List<Integer> absent = members.size() == size
                 ? List.of()
-                : IntStream.range(0, size)
-                        .filter(rank -> rank != members.getFirst().rank())
-                        .boxed()
-                        .toList();
-    }
-
-    private Survey unreachable() {
-        return new Survey(absent().stream()
-                .map(rank -> RankStatus.of(rank, State.UNKNOWN))
-                .toList());
+                : IntStream.range(0, size).filter(rank -> rank != first).boxed().toList();
+        Supplier<Survey> pending = peers.survey(absent, wide);
+        return () -> {
+            Survey others = pending.get();
+            return new Survey(Stream.concat(own(), others.statuses().stream()).toList(), others.elsewhere());
+        };
     }
 
     private Stream<RankStatus> own() {
         return members.stream()
                 .map(member -> RankStatus.of(member.snapshot(), member.isDetached() ? State.CLOSED : State.ALIVE));
-    }
-
-    private Survey withOwn(Survey others) {
-        return new Survey(Stream.concat(own(), others.statuses().stream()).toList(), others.elsewhere());
     }
 
     public JobReport report(Survey survey) {
@@ -292,10 +262,11 @@ public final class Job {
     }
 
     boolean hearFrom(int peer) {
-        if (peers == null || peer == members.getFirst().rank()) {
+        if (!hasRemoteRanks() || peer == members.getFirst().rank()) {
             return false;
         }
-        State state = peers.survey(List.of(peer)).statuses().getFirst().state();
+        State state =
+                peers.survey(List.of(peer), false).get().statuses().getFirst().state();
         return state != State.ALIVE && state != State.UNRESPONSIVE;
     }
 

@@ -165,7 +165,7 @@ public final class Member implements RankHealth, FailureLatch {
     }
 
     public Survey survey() {
-        return job.survey();
+        return job.survey(false).get();
     }
 
     public boolean hasFailed() {

@@ -103,7 +103,7 @@ public record TimeoutExplanation(Member waiter, String head, Survey survey) {
                 + SAME_CALLS;
     }
 
-    /** For a exchange of the mesh, to which these ranks have not come. */
+    /** For an exchange of the mesh, to which these ranks have not come. */
     public Failure ofExchange(List<Integer> absent) {
         return silence()
                 .orElseGet(() -> failure(

@@ -133,7 +133,7 @@ final class ControlLinks {
         return peers.values().stream().flatMap(peer -> peer.open.stream());
     }
 
-    /** Says these last words on every link, and starts to close it. */
+    /** Sends these last frames on every link, and starts to close it. */
     void close(List<byte[]> lastFrames) {
         closed = true;
         peers.values().forEach(Peer::hangUp);

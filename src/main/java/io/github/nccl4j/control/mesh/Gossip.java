@@ -35,7 +35,7 @@ final class Gossip implements RemoteRanks {
     private static final Duration SURVEY_LIMIT = Duration.ofSeconds(1);
     private static final Duration SURVEY_LIMIT_PER_RANK = Duration.ofMillis(4);
 
-    /** Ranks mostly close at about the same time, and then there is nothing to relink. */
+    /** Ranks mostly close at about the same time, and then no link needs replacing. */
     private static final Duration RELINK_DELAY = Duration.ofMillis(250);
 
     /** Keeps an answer within a frame, even if each of them has failed with the longest message. */
@@ -143,7 +143,7 @@ final class Gossip implements RemoteRanks {
     }
 
     @Override
-    public void beat() {
+    public void startHeartbeats() {
         loop.run(() -> heartbeats.start(member()::snapshot));
     }
 
@@ -199,13 +199,13 @@ final class Gossip implements RemoteRanks {
     }
 
     /** One refusal of a call is all that a rank needs to hear of, since it knows whether it went ahead itself. */
-    private void pass(int speaker, Message.Refused refusal) {
-        Set<Integer> speakers = refusals.computeIfAbsent(refusal.call(), call -> new HashSet<>());
-        if (speakers.isEmpty()) {
+    private void pass(int sender, Message.Refused refusal) {
+        Set<Integer> senders = refusals.computeIfAbsent(refusal.call(), call -> new HashSet<>());
+        if (senders.isEmpty()) {
             neighbours.forEach(neighbour -> links.send(neighbour, refusal));
         }
-        speakers.add(speaker);
-        if (speakers.size() > neighbours.size()) {
+        senders.add(sender);
+        if (senders.size() > neighbours.size()) {
             refusals.remove(refusal.call());
             job.forgetRefusal(refusal.call());
         }
@@ -231,16 +231,8 @@ final class Gossip implements RemoteRanks {
     }
 
     @Override
-    public Survey survey(List<Integer> ranks) {
-        return ask(ranks, false, () -> job.failure() != null).get();
-    }
-
-    @Override
-    public Supplier<Survey> inquire(List<Integer> ranks) {
-        return ask(ranks, true, links::isClosing);
-    }
-
-    private Supplier<Survey> ask(List<Integer> ranks, boolean wide, BooleanSupplier pointless) {
+    public Supplier<Survey> survey(List<Integer> ranks, boolean wide) {
+        BooleanSupplier pointless = wide ? links::isClosing : () -> job.failure() != null;
         Deadline deadline = Deadline.after(SURVEY_LIMIT.plus(SURVEY_LIMIT_PER_RANK.multipliedBy(ranks.size())));
         long question = loop.get(() -> {
             Message.Ask ask = new Message.Ask(++questions, wide);

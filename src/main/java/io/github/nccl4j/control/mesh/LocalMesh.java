@@ -7,16 +7,14 @@ import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.text.Text;
-import io.github.nccl4j.wire.Endpoint;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
-/** A rank whose peers are all in this process, and meet in a {@link LocalMeshState}. */
-final class LocalMesh extends AbstractMesh {
+/** A rank whose peers are all in this process, and exchange in a {@link LocalMeshState}. */
+final class LocalMesh extends Mesh {
     private final LocalMeshState shared;
     private final Member member;
 
@@ -49,19 +47,19 @@ final class LocalMesh extends AbstractMesh {
 
     @Override
     public List<byte[]> allGather(byte[] mine) {
-        return meet("an exchange among the ranks", mine).blocks.values().stream()
+        return exchange("an exchange among the ranks", mine).blocks.values().stream()
                 .map(byte[]::clone)
                 .toList();
     }
 
     /** Returns an exchange that all ranks have come to. Under one hold of the lock, so that all ranks succeed or none. */
-    private LocalMeshState.Exchange meet(String what, byte[] mine) {
+    private LocalMeshState.Exchange exchange(String what, byte[] mine) {
         MeshWait wait = new MeshWait(shared, member, what, Deadline.after(timeout));
         return collective(
                 mine,
                 block -> shared.get(() -> {
                     member.checkLatch();
-                    LocalMeshState.Exchange exchange = shared.attend(rank(), block);
+                    LocalMeshState.Exchange exchange = shared.contribute(rank(), block);
                     if (!wait.until(() -> exchange.blocks.size() == size()
                             || closedWithoutComing(exchange).isPresent())) {
                         throw wait.expired(survey -> shared.absentFrom(exchange));
@@ -89,7 +87,7 @@ final class LocalMesh extends AbstractMesh {
 
     @Override
     public Optional<Mesh> split(int color, int key) {
-        LocalMeshState.Exchange exchange = meet("split", RegroupRules.splitRequest(color, key));
+        LocalMeshState.Exchange exchange = exchange("split", RegroupRules.splitRequest(color, key));
         return RegroupRules.group(List.copyOf(exchange.blocks.values()), color)
                 .map(group -> shared.get(() -> exchange.groups
                         .computeIfAbsent(color, unused -> create(group.ranks().size(), timeout))
@@ -105,12 +103,6 @@ final class LocalMesh extends AbstractMesh {
     Mesh survivors(ShrinkResult result, Duration patience) {
         member.latch(result.ending(rank(), size()));
         return shared.get(() -> shared.survivors.get(result.ranks().indexOf(rank())));
-    }
-
-    @Override
-    @Nullable
-    Endpoint endpoint() {
-        return null;
     }
 
     @Override

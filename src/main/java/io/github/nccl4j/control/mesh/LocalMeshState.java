@@ -55,18 +55,18 @@ final class LocalMeshState extends StateLock {
         this.members = Job.start(size);
     }
 
-    Exchange attend(int rank, byte[] block) {
-        Exchange attended = exchange;
-        attended.blocks.put(rank, block);
-        if (attended.blocks.size() == members.size()) {
+    Exchange contribute(int rank, byte[] block) {
+        Exchange current = exchange;
+        current.blocks.put(rank, block);
+        if (current.blocks.size() == members.size()) {
             exchange = new Exchange();
         }
-        return attended;
+        return current;
     }
 
-    List<Integer> absentFrom(Exchange attended) {
+    List<Integer> absentFrom(Exchange current) {
         return IntStream.range(0, members.size())
-                .filter(rank -> !attended.blocks.containsKey(rank))
+                .filter(rank -> !current.blocks.containsKey(rank))
                 .boxed()
                 .toList();
     }

@@ -23,7 +23,7 @@ sealed interface Message {
     /** A wide question also asks for the communicators that are related to this one. */
     record Ask(long question, boolean wide) implements Message {}
 
-    /** The lastHeard are what the sender last heard from the ranks that it watches. */
+    /** {@code lastHeard} is what the sender last heard from the ranks that it watches. */
     record Answer(long question, RankSnapshot snapshot, List<RankStatus> lastHeard, List<JobReport> related)
             implements Message {}
 

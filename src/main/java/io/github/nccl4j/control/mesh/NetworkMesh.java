@@ -30,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A rank whose peers are reached over TCP. It routes each message to the part that it is for. */
-final class NetworkMesh extends AbstractMesh implements ControlLinks.Inbox, Listener.Acceptor {
+final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acceptor {
     /** Survivors that have just agreed on a mesh need little time to link up. */
     private static final Duration LINK_UP_LIMIT = Duration.ofSeconds(10);
 
@@ -67,10 +67,10 @@ final class NetworkMesh extends AbstractMesh implements ControlLinks.Inbox, List
     }
 
     /** {@code parent} is the mesh that is growing, if any. */
-    static Mesh join(Rendezvous rendezvous, int rank, int size, Duration timeout, @Nullable AbstractMesh parent) {
-        RendezvousClient.Joined joined = parent == null
-                ? RendezvousClient.join(rendezvous, rank, size, timeout, null, FailureLatch.NONE)
-                : RendezvousClient.join(rendezvous, rank, size, timeout, parent.endpoint(), parent.member());
+    static Mesh join(Rendezvous rendezvous, int rank, int size, Duration timeout, @Nullable Mesh parent) {
+        Endpoint existing = parent instanceof NetworkMesh network ? network.endpoint() : null;
+        FailureLatch latch = parent == null ? FailureLatch.NONE : parent.member();
+        RendezvousClient.Joined joined = RendezvousClient.join(rendezvous, rank, size, timeout, existing, latch);
         NetworkMesh mesh =
                 on(joined.endpoint(), new RankIdentity(joined.job(), rendezvous.secret(), rank, size), timeout);
         if (parent != null) {
@@ -188,14 +188,10 @@ final class NetworkMesh extends AbstractMesh implements ControlLinks.Inbox, List
 
     @Override
     Mesh survivors(ShrinkResult result, Duration patience) {
-        return subset(
-                "shrink",
-                result.job(),
-                result.ranks(),
-                LINK_UP_LIMIT.plus(Deadline.after(patience).limit()));
+        Duration limit = LINK_UP_LIMIT.plus(Deadline.after(patience).limit());
+        return subset("shrink", result.job(), result.ranks(), limit);
     }
 
-    @Override
     Endpoint endpoint() {
         return endpoint;
     }

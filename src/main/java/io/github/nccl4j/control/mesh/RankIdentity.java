@@ -20,10 +20,6 @@ record RankIdentity(UUID job, Secret secret, int rank, int size) {
         return Math.floorMod(rank + places, size);
     }
 
-    List<Integer> others() {
-        return IntStream.range(0, size).filter(each -> each != rank).boxed().toList();
-    }
-
     /** Returns 1, 2, 4 and so on, below the size. */
     List<Integer> strides() {
         return IntStream.iterate(1, stride -> stride < size, stride -> 2 * stride)

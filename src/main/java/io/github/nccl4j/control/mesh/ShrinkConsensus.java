@@ -43,14 +43,14 @@ final class ShrinkConsensus {
     /** Leaders in a row that may go silent before a rank gives up. */
     private static final int MAX_LEADERS = 4;
 
-    private record Candidacy(long completed, Set<Integer> exclude) {}
+    private record Participation(long completed, Set<Integer> exclude) {}
 
     private final EventLoop loop;
     private final RankIdentity identity;
     private final ControlLinks links;
     private final Consumer<Failure> endJob;
 
-    private @Nullable Candidacy candidacy;
+    private @Nullable Participation participation;
     private long promised;
     private int leader;
     private Deadline leaderTerm = Deadline.after(Duration.ZERO);
@@ -111,10 +111,11 @@ final class ShrinkConsensus {
     }
 
     private void promise() {
-        if (candidacy != null) {
+        if (participation != null) {
             send(
                     leader,
-                    new Message.Promise(promised, candidacy.completed(), List.copyOf(candidacy.exclude()), accepted));
+                    new Message.Promise(
+                            promised, participation.completed(), List.copyOf(participation.exclude()), accepted));
         }
     }
 
@@ -136,7 +137,7 @@ final class ShrinkConsensus {
             abandoned = null; // an attempt that was over before this call
             leaderTerm = Deadline.after(Duration.ZERO);
         }
-        candidacy = new Candidacy(completed, exclude);
+        participation = new Participation(completed, exclude);
         try {
             if (hasLeader(exclude)) {
                 promise();
@@ -153,7 +154,7 @@ final class ShrinkConsensus {
             }
             return decided;
         } finally {
-            candidacy = null;
+            participation = null;
         }
     }
 

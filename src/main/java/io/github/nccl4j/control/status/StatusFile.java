@@ -25,7 +25,7 @@ record StatusFile(InetSocketAddress address, Secret secret) {
     private static final int VERSION = 1;
     private static final int MAX_BYTES = 256;
 
-    /** Shows the file until the result is run. Needs native access. */
+    /** Holds the file open until the result is run. Needs native access. */
     Runnable post() throws IOException {
         int descriptor;
         try (Arena arena = Arena.ofConfined()) {

@@ -111,7 +111,7 @@ final class StatusHandler {
         Map<Job, Supplier<Survey>> surveys = new LinkedHashMap<>();
         for (Job job : Watchdog.jobs()) {
             if (job.isPublished() && covered.add(job.id())) {
-                surveys.put(job, job.inquire());
+                surveys.put(job, job.survey(true));
             }
         }
         List<JobReport> reports = new ArrayList<>();

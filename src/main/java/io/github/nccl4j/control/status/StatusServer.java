@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The process's status port. It is open while the process has a communicator, failed or not. */
 public final class StatusServer {
-    /** A start is left in peace, and a communicator that lives less long costs no port. */
+    /** Set-up is not slowed down, and a communicator that lives less long costs no port. */
     private static final Duration DELAY = Duration.ofMillis(500);
 
     /** Set while the process has a communicator. */

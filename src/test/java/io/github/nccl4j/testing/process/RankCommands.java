@@ -25,6 +25,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -104,6 +105,7 @@ final class RankCommands {
                 System.gc();
                 yield "";
             }
+            case "useUpThreads" -> useUpThreads();
             case "exit" -> exitDuringACall();
             case "leftovers" -> leftovers.await();
             default -> throw new IllegalArgumentException("no command is called " + words[0]);
@@ -228,6 +230,20 @@ final class RankCommands {
             comm.recv(data, peer);
         }
         return "";
+    }
+
+    /** Returns how many threads the limit allowed. */
+    private int useUpThreads() {
+        Semaphore end = new Semaphore(0);
+        int started = 0;
+        try {
+            for (; started < 1000; started++) {
+                Thread.ofPlatform().daemon().start(end::acquireUninterruptibly);
+            }
+        } catch (OutOfMemoryError noThread) {
+            // That is the limit.
+        }
+        return started;
     }
 
     private String fillHeap(Duration time) {
