@@ -75,7 +75,10 @@ typedef struct Nccl4jConnection {
   uint64_t moved;    /* and how many bytes of it this end has moved */
 } Nccl4jConnection;
 
-/* One per rank, in host memory that the device can reach, so that Java reads and writes it with no CUDA call. */
+/*
+ * One per rank, in host memory that the device can reach, so that Java reads and writes it with no CUDA call. It is
+ * followed by a uint64_t for each rank, which is non-zero once that peer has closed.
+ */
 typedef struct Nccl4jStatus {
   uint64_t unfinished; /* the first call outside a graph that a block gave up on, or 0 */
   uint32_t abort;      /* non-zero ends every wait */

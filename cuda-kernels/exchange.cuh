@@ -49,6 +49,7 @@ class ExchangePlanner {
       Patience patience(exchange_.control, fault_, NCCL4J_FAULT_NO_DATA);
       for (stepped_ = false; open && !stepped_;) {
         open = 0;
+        passes_++;
         eachRoute([&](uint32_t first, uint32_t channel) {
           if (list_[first].connections && !fault_.kind) open += advance(first, channel);
         });
@@ -109,9 +110,12 @@ class ExchangePlanner {
         continue;
       }
       header_ = &transfer.header;
-      if (!(sends ? end.hasCredit() : end.hasData())) {
+      const auto isReady = [&] { return sends ? end.hasCredit() : end.hasData(); };
+      if (!isReady()) {
         stalled_ = sends ? NCCL4J_FAULT_NO_CREDIT : NCCL4J_FAULT_NO_DATA;
         fault_.peer = end.peer();
+        // In this order: a peer that sends and then closes has still sent.
+        if (passes_ % kPassesPerCloseCheck == 0 && hasClosed(end.peer()) && !isReady()) fault_.kind = stalled_;
         break;
       }
       const uint64_t left = min(transfer.stripeBytes, transfer.bytes - start) - moved;
@@ -135,11 +139,20 @@ class ExchangePlanner {
     return index < last;
   }
 
+  // Partner: KernelStatus.peerClosed().
+  __device__ bool hasClosed(int32_t peer) const {
+    const uint64_t flags = exchange_.control.status + sizeof(Nccl4jStatus);
+    return acquireCounter(flags + peer * sizeof(uint64_t), NCCL4J_SCOPE_SYSTEM);
+  }
+
   __device__ Move& nextMove(uint32_t scope) {
     Move& move = steps_.next();
     move.scope = scope;
     return move;
   }
+
+  // The flags are across the bus, and cost several passes' time to read.
+  static constexpr uint32_t kPassesPerCloseCheck = 1024;
 
   const Nccl4jExchange& exchange_;
   const Nccl4jTransfer* const list_;
@@ -147,6 +160,7 @@ class ExchangePlanner {
   Fault fault_;
   const Nccl4jHeader* header_ = nullptr;  // of what was looked at last
   uint32_t stalled_ = NCCL4J_FAULT_NO_DATA;
+  uint32_t passes_ = 0;
   bool stepped_ = false;
 };
 

@@ -2,7 +2,6 @@ package io.github.nccl4j.executor.device;
 
 import io.github.nccl4j.algorithm.Geometry;
 import io.github.nccl4j.algorithm.TunerCache;
-import io.github.nccl4j.bindings.abi.Nccl4jStatus;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
@@ -103,14 +102,15 @@ public final class DeviceExecutorFactory implements ExecutorFactory {
     public Backend start(PeerTable peerTable, IntToLongFunction tokens, Scope scope) {
         Member member = peerTable.mesh().member();
         RankState state = RankState.create(scope, context, peerTable, options.systemScope());
-        Allocation memory = scope.add(
-                DeviceMemory.allocatePinned(context, Nccl4jStatus.sizeof(), "the status of rank " + member.rank()));
+        Allocation memory = scope.add(DeviceMemory.allocatePinned(
+                context, KernelStatus.bytes(member.size()), "the status of rank " + member.rank()));
         KernelLauncher.Rank rank = new KernelLauncher.Rank(context, state, memory.address(), Waits.nanos(timeout));
         Reservation blocks = InProcessObjects.take(tokens.applyAsLong(reserver), Reservation.class);
         List<Shared> held = List.of(blocks, state.memory(), memory);
         held.forEach(Shared::retain);
         blocks.shrinkTo(peerTable.geometry().channels());
-        KernelStatus status = new KernelStatus(memory.segment(), member, timeout);
+        KernelStatus status = new KernelStatus(memory.segment(), peerTable, timeout);
+        peerTable.onPeerClosed(status::peerClosed);
         member.attach(status);
         return new DeviceExecutor(rank, kernels, options, peerTable, advice.get(), status, held);
     }

@@ -1,6 +1,7 @@
 package io.github.nccl4j.executor.device;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.abi.Nccl4jStatus;
@@ -10,6 +11,7 @@ import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.engine.CallHeader;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.transport.PeerTable;
 import io.github.nccl4j.transport.fifo.FifoHeaders;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -23,14 +25,27 @@ final class KernelStatus implements Member.Monitor {
     private static final VarHandle WORD = JAVA_INT.varHandle();
 
     private final MemorySegment memory;
+    private final PeerTable peerTable;
     private final Member member;
     private final Duration timeout;
     private final AtomicLong launched = new AtomicLong();
 
-    KernelStatus(MemorySegment memory, Member member, Duration timeout) {
+    KernelStatus(MemorySegment memory, PeerTable peerTable, Duration timeout) {
         this.memory = memory;
-        this.member = member;
+        this.peerTable = peerTable;
+        this.member = peerTable.mesh().member();
         this.timeout = timeout;
+    }
+
+    /** Returns the size of the status with the flags that follow it, or where a rank's flag lies. */
+    static long bytes(int ranks) {
+        return Nccl4jStatus.sizeof() + (long) ranks * Long.BYTES;
+    }
+
+    /** Has a kernel that waits for a message to or from the peer give up. */
+    void peerClosed(int peer) {
+        // Partner: hasClosed(), in exchange.cuh.
+        JAVA_LONG.varHandle().setVolatile(memory, bytes(peer), 1L);
     }
 
     /** Not for a call that is only captured, which does not run. */
@@ -71,6 +86,9 @@ final class KernelStatus implements Member.Monitor {
                     ours.describe() + " started on rank " + member.rank()
                             + " while another of its operations was running;"
                             + " order graphs that other code launches against the communicator's other work"));
+        }
+        if (peerTable.hasClosed(peer)) {
+            return EngineFault.of(peerTable.abandonedBy(peer, operation));
         }
         String interim = operation + " made no progress on rank " + member.rank() + " for " + Waits.describe(timeout)
                 + ": it waited for rank " + peer
