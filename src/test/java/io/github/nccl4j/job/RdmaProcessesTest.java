@@ -51,6 +51,7 @@ class RdmaProcessesTest {
             assertThat(ranks.agree("environment")).isEqualTo(List.of(name, name).toString());
             assertThat(adapters(ranks.get(1))).containsExactly(adapter);
             assertThat(ranks.agree("run 12")).isEqualTo("12");
+            ranks.agree("program 0");
             ranks.agree("finish");
 
             ranks.agree("environment");

@@ -16,6 +16,7 @@ import io.github.nccl4j.model.Request;
 import io.github.nccl4j.model.Survival;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.Inputs;
+import io.github.nccl4j.testing.program.ProgramRun;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -86,6 +87,10 @@ final class RankCommands {
             case "grow" -> adopt(comm.grow(number(words[1]), config(words[2])));
             case "shrink" -> shrink(words);
             case "run" -> run(number(words[1]));
+            case "program" -> {
+                ProgramRun.check(comm, number(words[1]));
+                yield "";
+            }
             case "last" -> lastRightCall;
             case "call" -> call(words[1], number(words[2]), DataType.valueOf(words[3]), ReduceOp.valueOf(words[4]));
             case "split" -> {
