@@ -9,7 +9,7 @@ import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.testing.Inputs;
 import io.github.nccl4j.testing.Reference;
-import io.github.nccl4j.testing.Tiles;
+import io.github.nccl4j.testing.TiledBuffers;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -34,19 +34,19 @@ public abstract class LargeContract {
                         Buffer recv = comm.allocate(type, count)) {
                     for (ReduceOp op : Reference.OPS) {
                         Inputs inputs = new Inputs(type, op, ranks, op.name().hashCode());
-                        long[] expected = inputs.reduced(Tiles.PERIOD);
+                        long[] expected = inputs.reduced(TiledBuffers.PERIOD);
                         String what = type + " " + op + " on rank " + comm.rank() + " of " + ranks;
-                        Tiles.fill(send, inputs.of(comm.rank(), Tiles.PERIOD));
+                        TiledBuffers.fill(send, inputs.of(comm.rank(), TiledBuffers.PERIOD));
 
                         // recv holds the last reduction's result, which differs from this one's.
                         comm.allReduce(send, recv, op);
-                        Tiles.assertRepeats("allReduce " + what, recv, expected, 0);
+                        TiledBuffers.assertRepeats("allReduce " + what, recv, expected, 0);
 
                         Buffer whole = send.slice(0, part * ranks);
                         Buffer mine = send.slice(part * comm.rank(), part);
                         comm.reduceScatter(whole, mine, op);
                         comm.allGather(mine, whole);
-                        Tiles.assertRepeats("reduceScatter and allGather " + what, whole, expected, 0);
+                        TiledBuffers.assertRepeats("reduceScatter and allGather " + what, whole, expected, 0);
                     }
                 }
             }
@@ -58,16 +58,16 @@ public abstract class LargeContract {
         Inputs inputs = new Inputs(DataType.INT8, ReduceOp.SUM, 2, 31);
         run(2, comm -> {
             try (Buffer buffer = comm.allocate(DataType.INT8, (1L << 31) + 12_345)) {
-                Tiles.fill(buffer, inputs.of(comm.rank(), Tiles.PERIOD));
+                TiledBuffers.fill(buffer, inputs.of(comm.rank(), TiledBuffers.PERIOD));
                 comm.allReduce(buffer, buffer, ReduceOp.SUM);
-                Tiles.assertRepeats("rank " + comm.rank(), buffer, inputs.reduced(Tiles.PERIOD), 0);
+                TiledBuffers.assertRepeats("rank " + comm.rank(), buffer, inputs.reduced(TiledBuffers.PERIOD), 0);
             }
         });
     }
 
     private void run(int ranks, Consumer<Communicator> body) {
         try (LocalRanks all = fixture().open(ranks)) {
-            all.forEach(comm -> comm.device().ifPresent(Tiles::prepare));
+            all.forEach(comm -> comm.device().ifPresent(TiledBuffers::prepare));
             all.run(body);
         }
     }

@@ -10,8 +10,8 @@ import io.github.nccl4j.testing.CallSpec;
 import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Inputs;
 import io.github.nccl4j.testing.Reference;
+import io.github.nccl4j.testing.program.CallExtents;
 import io.github.nccl4j.testing.program.OperandPlacer;
-import io.github.nccl4j.testing.program.Operands;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -39,7 +39,7 @@ final class Trial implements AutoCloseable {
                 : new CallSpec(Feature.SEND, type, op, comm.size(), 0, 1, count, seed);
         Reference.Input input = (of, index) -> Inputs.arbitrary(type, seed, of, index);
         OperandPlacer placer = new OperandPlacer(new SplittableRandom(Inputs.mix(seed + rank)), 64);
-        Operands operands = placer.place(call, rank);
+        CallExtents operands = placer.place(call, rank);
         name = call + ", seed " + seed + ", " + operands + " on " + comm;
 
         expected = new long[placer.length()];

@@ -8,7 +8,7 @@ import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.GpuTest;
-import io.github.nccl4j.testing.Tiles;
+import io.github.nccl4j.testing.TiledBuffers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -139,10 +139,10 @@ class BufferTest {
         void theLargeTestsCheckSeesOneWrongElement() {
             long[] tile = LongStream.range(0, 101).toArray();
             try (Buffer buffer = allocate(DataType.INT32, 1_000_000)) {
-                Tiles.fill(buffer, tile);
-                Tiles.assertRepeats("the buffer", buffer, tile, 0);
+                TiledBuffers.fill(buffer, tile);
+                TiledBuffers.assertRepeats("the buffer", buffer, tile, 0);
                 buffer.slice(999_999, 1).copyFrom(new int[] {1 << 30});
-                assertThatThrownBy(() -> Tiles.assertRepeats("the buffer", buffer, tile, 0))
+                assertThatThrownBy(() -> TiledBuffers.assertRepeats("the buffer", buffer, tile, 0))
                         .isInstanceOf(AssertionError.class);
             }
         }

@@ -24,8 +24,8 @@ public final class Javac {
                 new ArrayList<>(List.of("--release", "22", "-proc:none", "-cp", System.getProperty("java.class.path")));
         all.addAll(List.of(options));
         DiagnosticCollector<JavaFileObject> diagnostics = new DiagnosticCollector<>();
-        List<Source> files = sources.entrySet().stream()
-                .map(source -> new Source(source.getKey(), source.getValue()))
+        List<SourceText> files = sources.entrySet().stream()
+                .map(source -> new SourceText(source.getKey(), source.getValue()))
                 .toList();
         try {
             ((JavacTask) ToolProvider.getSystemJavaCompiler().getTask(null, null, diagnostics, all, null, files))
@@ -41,10 +41,10 @@ public final class Javac {
                 .toList();
     }
 
-    private static final class Source extends SimpleJavaFileObject {
+    private static final class SourceText extends SimpleJavaFileObject {
         private final String text;
 
-        Source(String name, String text) {
+        SourceText(String name, String text) {
             super(URI.create(name), Kind.SOURCE);
             this.text = text;
         }

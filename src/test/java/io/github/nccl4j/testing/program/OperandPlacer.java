@@ -23,9 +23,9 @@ public final class OperandPlacer {
 
     private final RandomGenerator random;
     private final int window;
-    private final List<Region> earlierOutputs = new ArrayList<>();
-    private final List<Region> inputs = new ArrayList<>();
-    private final List<Region> outputs = new ArrayList<>();
+    private final List<Extent> earlierOutputs = new ArrayList<>();
+    private final List<Extent> inputs = new ArrayList<>();
+    private final List<Extent> outputs = new ArrayList<>();
     private int end = GUARD;
 
     /** Operands start within {@code window} elements, unless another is in the way. */
@@ -45,7 +45,7 @@ public final class OperandPlacer {
         outputs.clear();
     }
 
-    public Operands place(CallSpec call, int rank) {
+    public CallExtents place(CallSpec call, int rank) {
         // A rank may pass an input that only the root's call reads.
         boolean sends = call.hasInput(rank) || (call.feature() == Feature.BROADCAST && random.nextBoolean());
         boolean receives = call.hasOutput(rank);
@@ -53,10 +53,11 @@ public final class OperandPlacer {
         Parts received = layout(call.outputCounts(rank), call.varies() && call.gathers());
         boolean mayBeInPlace = call.feature() != Feature.SEND && !(call.scatters() && call.gathers());
         if (sends && receives && mayBeInPlace && random.nextBoolean()) {
-            Region whole = output(inputStart(), call.gathers() ? received : sent);
-            return new Operands(call.gathers() ? whole.part(rank) : whole, call.scatters() ? whole.part(rank) : whole);
+            Extent whole = output(inputStart(), call.gathers() ? received : sent);
+            return new CallExtents(
+                    call.gathers() ? whole.part(rank) : whole, call.scatters() ? whole.part(rank) : whole);
         }
-        return new Operands(sends ? input(sent) : null, receives ? output(anyStart(), received) : null);
+        return new CallExtents(sends ? input(sent) : null, receives ? output(anyStart(), received) : null);
     }
 
     /** Parts that are free to are, by chance, shuffled and set apart. */
@@ -92,20 +93,20 @@ public final class OperandPlacer {
         return random.nextBoolean() ? Math.ceilDiv(start, GUARD) * GUARD : start;
     }
 
-    private Region input(Parts parts) {
-        inputs.add(clearOf(outputs, new Region(inputStart(), parts)));
+    private Extent input(Parts parts) {
+        inputs.add(clearOf(outputs, new Extent(inputStart(), parts)));
         return inputs.getLast();
     }
 
-    private Region output(int start, Parts parts) {
-        outputs.add(clearOf(Stream.concat(inputs.stream(), outputs.stream()).toList(), new Region(start, parts)));
+    private Extent output(int start, Parts parts) {
+        outputs.add(clearOf(Stream.concat(inputs.stream(), outputs.stream()).toList(), new Extent(start, parts)));
         return outputs.getLast();
     }
 
-    private Region clearOf(List<Region> taken, Region wanted) {
-        Optional<Region> obstacle = taken.stream().filter(wanted::overlaps).findFirst();
+    private Extent clearOf(List<Extent> taken, Extent wanted) {
+        Optional<Extent> obstacle = taken.stream().filter(wanted::overlaps).findFirst();
         if (obstacle.isPresent()) {
-            return clearOf(taken, new Region(alignByChance(obstacle.get().end()), wanted.parts()));
+            return clearOf(taken, new Extent(alignByChance(obstacle.get().end()), wanted.parts()));
         }
         end = Math.max(end, wanted.end());
         return wanted;

@@ -15,7 +15,7 @@ public record Program(long seed, int ranks, Map<DataType, Integer> lengths, List
     static final int STREAMS = 2;
 
     /** How a rank submits. A group has no named method, and is run or enqueued instead. */
-    enum Form {
+    enum CallForm {
         BLOCKING,
         NAMED_BLOCKING,
         ATTEMPT,
@@ -27,7 +27,7 @@ public record Program(long seed, int ranks, Map<DataType, Integer> lengths, List
     sealed interface Step {}
 
     /** One call, or a group of them. Each rank has a form of its own, and waits for nothing unless that form does. */
-    record Submit(boolean grouped, List<PlacedCall> calls, List<Form> forms) implements Step {}
+    record Submit(boolean grouped, List<PlacedCall> calls, List<CallForm> forms) implements Step {}
 
     /** Each rank waits for all that it has submitted, and compares its memory with the reference. */
     record CheckMemory() implements Step {}
@@ -38,7 +38,7 @@ public record Program(long seed, int ranks, Map<DataType, Integer> lengths, List
     /** {@code members} are the parent's ranks, in the order that the split must give them. */
     record Subprogram(List<Integer> members, List<Step> steps) {}
 
-    record PlacedCall(CallSpec call, List<Operands> operands, List<Integer> streams) {}
+    record PlacedCall(CallSpec call, List<CallExtents> operands, List<Integer> streams) {}
 
     @Override
     public String toString() {
@@ -52,7 +52,7 @@ public record Program(long seed, int ranks, Map<DataType, Integer> lengths, List
             text.append(index).append(": ");
             switch (steps.get(index)) {
                 case CheckMemory _ -> text.append("check\n");
-                case Submit(boolean grouped, List<PlacedCall> calls, List<Form> forms) -> {
+                case Submit(boolean grouped, List<PlacedCall> calls, List<CallForm> forms) -> {
                     text.append("%s by %s\n".formatted(grouped ? "group" : "call", forms));
                     calls.forEach(each -> text.append(
                             "    %s: %s, streams %s\n".formatted(each.call(), each.operands(), each.streams())));

@@ -10,8 +10,8 @@ import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.testing.CallSpec;
 import io.github.nccl4j.testing.Reference;
+import io.github.nccl4j.testing.program.Program.CallForm;
 import io.github.nccl4j.testing.program.Program.CheckMemory;
-import io.github.nccl4j.testing.program.Program.Form;
 import io.github.nccl4j.testing.program.Program.PlacedCall;
 import io.github.nccl4j.testing.program.Program.SplitRanks;
 import io.github.nccl4j.testing.program.Program.Step;
@@ -73,7 +73,7 @@ public final class ProgramGenerator {
         Scale scale = SCALES.get(Math.floorMod(seed, SCALES.size()));
         ProgramGenerator generator = new ProgramGenerator(comm, seed, scale);
         List<Integer> all = IntStream.range(0, comm.size()).boxed().toList();
-        List<Step> steps = generator.new Block(all, true).steps(scale.submissions());
+        List<Step> steps = generator.new StepGenerator(all, true).steps(scale.submissions());
         Map<DataType, Integer> lengths = new EnumMap<>(DataType.class);
         generator.placers.forEach(
                 (type, byRank) -> byRank.forEach(placer -> lengths.merge(type, placer.length(), Math::max)));
@@ -89,12 +89,12 @@ public final class ProgramGenerator {
     }
 
     /** The steps of one communicator. */
-    private final class Block {
+    private final class StepGenerator {
         private final List<Integer> members;
         private final boolean outermost;
         private final int ranks;
 
-        Block(List<Integer> members, boolean outermost) {
+        StepGenerator(List<Integer> members, boolean outermost) {
             this.members = members;
             this.outermost = outermost;
             this.ranks = members.size();
@@ -127,7 +127,7 @@ public final class ProgramGenerator {
                             .filter(rank -> colors.get(rank).equals(color))
                             .sorted(Comparator.comparing(keys::get))
                             .toList())
-                    .map(part -> new Subprogram(part, new Block(part, false).steps(submissions)))
+                    .map(part -> new Subprogram(part, new StepGenerator(part, false).steps(submissions)))
                     .toList();
             return new SplitRanks(colors, keys, parts);
         }
@@ -207,11 +207,11 @@ public final class ProgramGenerator {
         private Submit submit(boolean grouped, List<CallSpec> calls) {
             List<PlacedCall> placed = calls.stream().map(this::place).toList();
             placers.values().forEach(byRank -> byRank.forEach(OperandPlacer::endSubmission));
-            return new Submit(grouped, placed, times(ranks, () -> pick(List.of(Form.values()))));
+            return new Submit(grouped, placed, times(ranks, () -> pick(List.of(CallForm.values()))));
         }
 
         private PlacedCall place(CallSpec call) {
-            List<Operands> operands = IntStream.range(0, ranks)
+            List<CallExtents> operands = IntStream.range(0, ranks)
                     .mapToObj(rank ->
                             placers.get(call.type()).get(members.get(rank)).place(call, rank))
                     .toList();

@@ -23,8 +23,8 @@ import io.github.nccl4j.model.Scatter;
 import io.github.nccl4j.model.Send;
 import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Reference;
+import io.github.nccl4j.testing.program.Program.CallForm;
 import io.github.nccl4j.testing.program.Program.CheckMemory;
-import io.github.nccl4j.testing.program.Program.Form;
 import io.github.nccl4j.testing.program.Program.PlacedCall;
 import io.github.nccl4j.testing.program.Program.SplitRanks;
 import io.github.nccl4j.testing.program.Program.Step;
@@ -124,7 +124,7 @@ public final class ProgramRun implements AutoCloseable {
     }
 
     private void submit(Communicator comm, Submit submit) {
-        Form form = submit.forms().get(comm.rank());
+        CallForm form = submit.forms().get(comm.rank());
         Group group = new Group();
         boolean groupIsEmpty = true;
         for (PlacedCall placed : submit.calls()) {
@@ -133,7 +133,7 @@ public final class ProgramRun implements AutoCloseable {
             for (Operation operation : placed.operands().get(comm.rank()).operations(placed.call(), buffer)) {
                 if (!submit.grouped()) {
                     submit(comm, operation, form, stream);
-                } else if (form == Form.STREAM || form == Form.NAMED_STREAM) {
+                } else if (form == CallForm.STREAM || form == CallForm.NAMED_STREAM) {
                     group.add(comm, operation, stream);
                 } else {
                     group.add(comm, operation);
@@ -151,7 +151,7 @@ public final class ProgramRun implements AutoCloseable {
         }
     }
 
-    private void submit(Communicator comm, Operation operation, Form form, Stream stream) {
+    private void submit(Communicator comm, Operation operation, CallForm form, Stream stream) {
         switch (form) {
             case BLOCKING -> comm.run(operation);
             case NAMED_BLOCKING -> runByName(comm, operation);

@@ -6,7 +6,7 @@ import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /** Where an input or an output lies in a rank's memory, in elements. The parts count from {@code start}. */
-public record Region(int start, Parts parts) {
+public record Extent(int start, Parts parts) {
     int length() {
         long[] counts = parts.counts();
         long[] starts = parts.displacements();
@@ -16,17 +16,17 @@ public record Region(int start, Parts parts) {
                 .orElseThrow();
     }
 
-    /** An empty region counts as one element, so that it lies within no other. */
+    /** An empty extent counts as one element, so that it lies within no other. */
     int end() {
         return start + Math.max(length(), 1);
     }
 
-    boolean overlaps(Region other) {
+    boolean overlaps(Extent other) {
         return start < other.end() && other.start < end();
     }
 
-    Region part(int index) {
-        return new Region(start + (int) parts.displacements()[index], Parts.of(parts.counts()[index]));
+    Extent part(int index) {
+        return new Extent(start + (int) parts.displacements()[index], Parts.of(parts.counts()[index]));
     }
 
     Buffer in(Buffer memory) {

@@ -28,7 +28,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Where one rank keeps its input and its output of a call. */
-public record Operands(@Nullable Region send, @Nullable Region recv) {
+public record CallExtents(@Nullable Extent send, @Nullable Extent recv) {
     /** Returns the rank's operations: one for a collective, and for a message its send, its recv, both or none. */
     public List<Operation> operations(CallSpec call, Buffer memory) {
         Buffer in = send == null ? null : send.in(memory);

@@ -18,7 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
 
 /** Fills and checks gigabytes quickly: they repeat one tile, and only that tile crosses to Java. */
-public final class Tiles {
+public final class TiledBuffers {
     /** A prime number of elements, so that no slice, chunk or segment can be out of place unseen. */
     public static final int PERIOD = 10_007;
 
@@ -59,7 +59,7 @@ public final class Tiles {
 
     private static final Map<Device, MemorySegment> KERNELS = new ConcurrentHashMap<>();
 
-    private Tiles() {}
+    private TiledBuffers() {}
 
     /** Loads the checking kernel. Call it before ranks wait for each other, since loading waits for them. */
     public static MemorySegment prepare(Device device) {
