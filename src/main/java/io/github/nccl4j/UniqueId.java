@@ -90,9 +90,12 @@ public final class UniqueId {
 
     /** Returns the id's bytes. For libnccl these are the 128 of {@code ncclUniqueId}. */
     public byte[] toBytes() {
-        copied.set(true);
-        Reference.reachabilityFence(this);
-        return bytes.clone();
+        try {
+            copied.set(true);
+            return bytes.clone();
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     /** Returns the id as one word that is safe in a shell, a URL and a file. */

@@ -30,18 +30,17 @@ public final class Job {
     private static final int MOST_NAMED = 64;
 
     private final UUID id;
-    private final int size;
+    final int size;
     private final List<Member> members;
     private final AtomicInteger remaining;
     private final AtomicBoolean logged = new AtomicBoolean();
-    private final RemoteRanks peers;
+    final RemoteRanks peers;
 
     /** A monitor and plain fields, because to latch must work on a full heap, where even linking a VarHandle fails. */
     private final Object latchLock = new Object();
 
     private volatile @Nullable Failure failure;
-    private volatile long failedAtNanos;
-    private volatile boolean anyDeparted;
+    volatile long failedAtNanos;
 
     /** Empty until a rank has {@linkplain Member#publish published} the job. */
     private final AtomicReference<String> engine = new AtomicReference<>("");
@@ -96,20 +95,8 @@ public final class Job {
         return members;
     }
 
-    int size() {
-        return size;
-    }
-
-    boolean hasRemoteRanks() {
-        return !peers.equals(RemoteRanks.NONE);
-    }
-
     public @Nullable Failure failure() {
         return failure;
-    }
-
-    long failedAtNanos() {
-        return failedAtNanos;
     }
 
     /** Returns the job's failure, which is this one unless another came first. It does what an earlier call could not. */
@@ -140,20 +127,10 @@ public final class Job {
         }
     }
 
-    void departed() {
-        anyDeparted = true;
-        peers.departed();
-    }
-
     void detached() {
         if (remaining.decrementAndGet() == 0) {
             Watchdog.remove(this);
         }
-    }
-
-    void refused(int rank, long call, String why) {
-        noteRefusal(rank, call, why);
-        peers.refused(call, why);
     }
 
     public synchronized void forgetRefusal(long call) {
@@ -164,24 +141,29 @@ public final class Job {
         refusals.computeIfAbsent(call, unused -> new TreeMap<>()).put(rank, why);
     }
 
-    /** Looks for failures that no rank is in a position to see. Allocates nothing while all is well. */
+    /** Looks for failures that no rank is in a position to see. Allocates nothing until a rank refuses a call or closes. */
     void inspect() {
         Member member = members.getFirst();
         try {
+            RankProgress firstGone = peers.firstDeparture();
             for (int i = 0; i < members.size(); i++) {
                 member = members.get(i);
                 member.pollEngine();
+                if (member.hasDeparted() && (firstGone == null || member.operations() < firstGone.operations())) {
+                    firstGone = member.progress();
+                }
             }
             Failure found = failure;
             if (found == null) {
                 // A rank often closes because its call was refused, and then the refusal is the real cause.
-                Failure departure = earlyDeparture();
+                Failure departure = firstGone == null ? null : earlyDeparture(firstGone);
                 Failure refusal = oneSidedRefusal();
                 found = refusal != null ? refusal : departure;
             }
             if (found != null) {
                 fail(found);
             }
+
         } catch (Throwable e) {
             member.latch("the watchdog", e);
         }
@@ -204,32 +186,21 @@ public final class Job {
                                 + refusers.firstEntry().getValue(),
                         null);
             }
-            if (!hasRemoteRanks() && refusers.size() == members.size()) {
+            if (peers.equals(RemoteRanks.NONE) && refusers.size() == members.size()) {
                 refusals.remove(call);
             }
         }
         return null;
     }
 
-    private @Nullable Failure earlyDeparture() {
-        RankProgress remote = peers.firstDeparture();
-        if (remote == null && !anyDeparted) {
+    private @Nullable Failure earlyDeparture(RankProgress gone) {
+        List<Integer> ahead = ranks(member -> member.operations() > gone.operations());
+        if (ahead.isEmpty()) {
             return null;
         }
-        List<RankProgress> departures = Stream.concat(
-                        members.stream().filter(Member::hasDeparted).map(Member::progress), Stream.ofNullable(remote))
-                .toList();
-        for (RankProgress gone : departures) {
-            List<Integer> ahead = ranks(member -> member.operations() > gone.operations());
-            if (!ahead.isEmpty()) {
-                return Failure.of(
-                        Reason.ABORTED,
-                        gone.rank(),
-                        "rank " + gone.rank() + " closed its communicator after " + gone.calls() + " calls, but "
-                                + Text.ranks(ahead) + " went on to another; every rank must make the same calls");
-            }
-        }
-        return null;
+        String message = "rank " + gone.rank() + " closed its communicator after " + gone.calls() + " calls, but "
+                + Text.ranks(ahead) + " went on to another; every rank must make the same calls";
+        return Failure.of(Reason.ABORTED, gone.rank(), message);
     }
 
     /** Starts to find out how far all ranks are, as {@link RemoteRanks#survey} does. */
@@ -261,22 +232,9 @@ public final class Job {
                 id, size, engine.get(), first == null ? null : first.naming(MOST_NAMED), own().toList(), false);
     }
 
-    boolean hearFrom(int peer) {
-        if (!hasRemoteRanks() || peer == members.getFirst().rank()) {
-            return false;
-        }
-        State state =
-                peers.survey(List.of(peer), false).get().statuses().getFirst().state();
-        return state != State.ALIVE && state != State.UNRESPONSIVE;
-    }
-
-    String name() {
-        return JobReport.shortName(id);
-    }
-
     @Override
     public String toString() {
-        return "communicator " + name();
+        return "communicator " + JobReport.shortName(id);
     }
 
     private List<Integer> ranks(Predicate<Member> test) {

@@ -1,7 +1,10 @@
 package io.github.nccl4j.control.failure;
 
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +18,19 @@ public record JobReport(
     /** Returns the start of an id, by which logs and tables name a communicator. */
     public static String shortName(UUID id) {
         return id.toString().substring(0, 8);
+    }
+
+    /** Pieces together a communicator that this process is not in, from what some of its ranks say of it. */
+    public static JobReport of(List<JobReport> parts) {
+        JobReport first = parts.getFirst();
+        Map<Integer, RankStatus> heard = new HashMap<>();
+        parts.forEach(part -> part.ranks.forEach(each -> heard.put(each.rank(), each)));
+        List<RankStatus> ranks = IntStream.range(0, first.size)
+                .mapToObj(rank -> heard.getOrDefault(rank, RankStatus.of(rank, RankStatus.State.UNKNOWN)))
+                .toList();
+        JobReport failed =
+                parts.stream().filter(part -> part.failure != null).findFirst().orElse(first);
+        return new JobReport(first.id, first.size, first.engine, failed.failure, ranks, false);
     }
 
     /** Returns the most collectives that any rank has enqueued, by calls or by graph launches. */

@@ -69,7 +69,7 @@ public final class Member implements RankHealth, FailureLatch {
     }
 
     public int size() {
-        return job.size();
+        return job.size;
     }
 
     /** Starts the rank's heartbeat, and notes what {@code nccl4j status} shows of it. */
@@ -108,9 +108,10 @@ public final class Member implements RankHealth, FailureLatch {
 
     /** Counts a call that does not. The job survives this only if every rank refuses the same call. */
     public void refuse(String why) {
-        job.refused(rank, calls.getPlain() + 1, why);
-        long call = countCall();
-        record("refused call", call, 0, "", -1);
+        long call = calls.getPlain() + 1;
+        job.noteRefusal(rank, call, why);
+        job.peers.refused(call, why);
+        record("refused call", countCall(), 0, "", -1);
         Log.debug(() -> this + " refused call #" + call + ": " + why);
     }
 
@@ -151,7 +152,7 @@ public final class Member implements RankHealth, FailureLatch {
     public void depart() {
         if (!departed) {
             departed = true;
-            job.departed();
+            job.peers.departed();
         }
     }
 
@@ -174,7 +175,7 @@ public final class Member implements RankHealth, FailureLatch {
 
     /** Returns whether news of other ranks comes over a network, and so may come late. */
     public boolean hasRemoteRanks() {
-        return job.hasRemoteRanks();
+        return !job.peers.equals(RemoteRanks.NONE);
     }
 
     public boolean hasDeparted() {
@@ -228,7 +229,12 @@ public final class Member implements RankHealth, FailureLatch {
      * @return whether the peer has closed or died
      */
     public boolean hearFrom(int peer) {
-        return job.hearFrom(peer);
+        if (!hasRemoteRanks() || peer == rank) {
+            return false;
+        }
+        Survey survey = job.peers.survey(List.of(peer), false).get();
+        return survey.in(RankStatus.State.ALIVE).isEmpty()
+                && survey.in(RankStatus.State.UNRESPONSIVE).isEmpty();
     }
 
     /** Polls the engine without waiting. A diagnosis that has to ask other processes gets a thread of its own. */
@@ -238,7 +244,7 @@ public final class Member implements RankHealth, FailureLatch {
         if (known == null || hasFailed()) {
             return;
         }
-        if (!job.hasRemoteRanks()) {
+        if (!hasRemoteRanks()) {
             job.latchOnly(known.diagnosis().get());
         } else if (found) {
             Threads.start("diagnosis", this::diagnoseFault, cause -> latch("the diagnosis of a failure", cause));
@@ -334,7 +340,7 @@ public final class Member implements RankHealth, FailureLatch {
 
     @Override
     public boolean failedLongerThan(long nanos) {
-        return hasFailed() && System.nanoTime() - job.failedAtNanos() > nanos;
+        return hasFailed() && System.nanoTime() - job.failedAtNanos > nanos;
     }
 
     /**
@@ -393,7 +399,7 @@ public final class Member implements RankHealth, FailureLatch {
 
     /** Returns the name by which {@code nccl4j status} knows the communicator. */
     public String communicator() {
-        return job.name();
+        return JobReport.shortName(job.id());
     }
 
     /** Returns how a log names the rank. */

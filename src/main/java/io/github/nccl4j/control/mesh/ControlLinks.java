@@ -80,7 +80,7 @@ final class ControlLinks {
 
     /** Sends now, or when there is a link. */
     void send(int rank, Message message) {
-        peer(rank).send(MessageCodec.encode(message));
+        peer(rank).send(message.encode());
     }
 
     /** Sends what soon goes stale, unless that means queueing it for a rank that is not linked or does not read. */
@@ -92,7 +92,7 @@ final class ControlLinks {
 
     /** Sends to every rank that is linked now. Later links get the {@linkplain Inbox#greeting greeting} instead. */
     void broadcast(Message message) {
-        byte[] body = MessageCodec.encode(message);
+        byte[] body = message.encode();
         peers.values().stream().filter(peer -> !peer.open.isEmpty()).forEach(peer -> peer.send(body));
     }
 
@@ -179,7 +179,7 @@ final class ControlLinks {
             link.listen(new FrameChannel.Receiver() {
                 @Override
                 public void received(byte[] body) throws ProtocolException {
-                    Message message = MessageCodec.decode(body, identity.size());
+                    Message message = Message.decode(body, identity.size());
                     left |= message instanceof Message.Closed;
                     inbox.received(rank, message);
                 }
@@ -196,7 +196,7 @@ final class ControlLinks {
                     }
                 }
             });
-            inbox.greeting().forEach(message -> link.send(MessageCodec.encode(message)));
+            inbox.greeting().forEach(message -> link.send(message.encode()));
             unsent.forEach(link::send);
             unsent.clear();
         }

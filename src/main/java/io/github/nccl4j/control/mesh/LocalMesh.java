@@ -2,23 +2,37 @@ package io.github.nccl4j.control.mesh;
 
 import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.control.regroup.Quorum;
 import io.github.nccl4j.control.regroup.RegroupRules;
 import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.StateLock;
 import io.github.nccl4j.text.Text;
+import io.github.nccl4j.wire.Endpoint;
+import io.github.nccl4j.wire.Secret;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
-/** A rank whose peers are all in this process, and exchange in a {@link LocalMeshState}. */
+/** A rank whose peers are all in this process, and exchange in a {@link State}. */
 final class LocalMesh extends Mesh {
-    private final LocalMeshState shared;
+    private final State shared;
     private final Member member;
 
-    private LocalMesh(LocalMeshState shared, Member member) {
+    private LocalMesh(State shared, Member member) {
         super(shared.secret, shared.timeout);
         this.shared = shared;
         this.member = member;
@@ -29,7 +43,7 @@ final class LocalMesh extends Mesh {
             throw new IllegalArgumentException("a communicator has 1 to " + Text.number(Job.MAX_RANKS) + " ranks, but "
                     + size + " were asked for");
         }
-        LocalMeshState shared = new LocalMeshState(size, timeout);
+        State shared = new State(size, timeout);
         return shared.members.stream()
                 .<Mesh>map(member -> new LocalMesh(shared, member))
                 .toList();
@@ -53,13 +67,13 @@ final class LocalMesh extends Mesh {
     }
 
     /** Returns an exchange that all ranks have come to. Under one hold of the lock, so that all ranks succeed or none. */
-    private LocalMeshState.Exchange exchange(String what, byte[] mine) {
+    private Exchange exchange(String what, byte[] mine) {
         MeshWait wait = new MeshWait(shared, member, what, Deadline.after(timeout));
         return collective(
                 mine,
                 block -> shared.get(() -> {
                     member.checkLatch();
-                    LocalMeshState.Exchange exchange = shared.contribute(rank(), block);
+                    Exchange exchange = shared.contribute(rank(), block);
                     if (!wait.until(() -> exchange.blocks.size() == size()
                             || closedWithoutComing(exchange).isPresent())) {
                         throw wait.expired(survey -> shared.absentFrom(exchange));
@@ -71,7 +85,7 @@ final class LocalMesh extends Mesh {
                 }));
     }
 
-    private Optional<Integer> closedWithoutComing(LocalMeshState.Exchange exchange) {
+    private Optional<Integer> closedWithoutComing(Exchange exchange) {
         return shared.gone.stream()
                 .filter(rank -> !exchange.blocks.containsKey(rank))
                 .findFirst();
@@ -87,7 +101,7 @@ final class LocalMesh extends Mesh {
 
     @Override
     public Optional<Mesh> split(int color, int key) {
-        LocalMeshState.Exchange exchange = exchange("split", RegroupRules.splitRequest(color, key));
+        Exchange exchange = exchange("split", RegroupRules.splitRequest(color, key));
         return RegroupRules.group(List.copyOf(exchange.blocks.values()), color)
                 .map(group -> shared.get(() -> exchange.groups
                         .computeIfAbsent(color, unused -> create(group.ranks().size(), timeout))
@@ -108,5 +122,112 @@ final class LocalMesh extends Mesh {
     @Override
     void leave() {
         shared.run(() -> shared.leave(rank()));
+    }
+
+    /** One gather, and the meshes that a split makes of it, by colour. */
+    private static final class Exchange {
+        final SortedMap<Integer, byte[]> blocks = new TreeMap<>();
+        final Map<Integer, List<Mesh>> groups = new HashMap<>();
+    }
+
+    /** What the ranks share. Used under its own lock. */
+    private static final class State extends StateLock {
+
+        final Secret secret = Secret.fresh();
+        final Duration timeout;
+        final List<Member> members;
+
+        /** The ranks that have closed. Also read under a loop's lock. */
+        final Set<Integer> gone = ConcurrentHashMap.newKeySet();
+
+        /** The meshes that a shrink has made, by new rank. */
+        List<Mesh> survivors = List.of();
+
+        private Exchange exchange = new Exchange();
+        private final Map<Integer, Long> completed = new HashMap<>();
+        private final Map<Integer, Set<Integer>> exclusions = new HashMap<>();
+        private @Nullable ShrinkResult result;
+
+        private @Nullable Endpoint endpoint;
+        private final List<DataPort> ports = new ArrayList<>();
+
+        State(int size, Duration timeout) {
+            this.timeout = timeout;
+            this.members = Job.start(size);
+        }
+
+        Exchange contribute(int rank, byte[] block) {
+            Exchange current = exchange;
+            current.blocks.put(rank, block);
+            if (current.blocks.size() == members.size()) {
+                exchange = new Exchange();
+            }
+            return current;
+        }
+
+        List<Integer> absentFrom(Exchange current) {
+            return IntStream.range(0, members.size())
+                    .filter(rank -> !current.blocks.containsKey(rank))
+                    .boxed()
+                    .toList();
+        }
+
+        /** Takes part in a shrink until there is a result, which need not include this rank. */
+        ShrinkResult shrink(int rank, long lastCompleted, Set<Integer> exclude, Deadline deadline, FailureLatch stop) {
+            completed.put(rank, lastCompleted);
+            exclusions.put(rank, exclude);
+            try {
+                await(() -> result != null || quorum().silent().isEmpty(), deadline, stop);
+                if (result != null) {
+                    return result;
+                }
+                Quorum quorum = quorum();
+                if (!quorum.hasQuorum()) {
+                    throw quorum.noQuorum().toException();
+                }
+                List<Integer> present = quorum.present();
+                long least = present.stream().mapToLong(completed::get).min().orElse(0);
+                survivors = present.isEmpty() ? List.of() : create(present.size(), timeout);
+                result = new ShrinkResult(UUID.randomUUID(), present, least);
+                return result;
+
+            } finally {
+                completed.remove(rank);
+                exclusions.remove(rank);
+            }
+        }
+
+        private Quorum quorum() {
+            Set<Integer> excluded = new HashSet<>();
+            exclusions.values().forEach(excluded::addAll);
+            return Quorum.call(members.size(), completed.keySet(), excluded, gone::contains);
+        }
+
+        /** One port on loopback serves all ranks' data connections. It opens at the first need. */
+        DataPort port(int rank) {
+            if (endpoint == null) {
+                Endpoint opened = new Endpoint(InetAddress.getLoopbackAddress());
+                UUID job = UUID.randomUUID();
+                for (Member member : members) {
+                    RankIdentity identity = new RankIdentity(job, secret, member.rank(), members.size());
+                    ports.add(new DataPort(opened.loop(), identity, member, _ -> opened.address(), gone::contains));
+                    opened.route(
+                            job, member.rank(), ports.getLast(), cause -> member.latch("the control thread", cause));
+                }
+                gone.forEach(closed -> ports.get(closed).close());
+                endpoint = opened;
+            }
+            return ports.get(rank);
+        }
+
+        void leave(int rank) {
+            gone.add(rank);
+            if (endpoint != null) {
+                ports.get(rank).close();
+                if (gone.size() == members.size()) {
+                    endpoint.release();
+                }
+            }
+        }
     }
 }

@@ -200,7 +200,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
     void leave() {
         loop.run(() -> {
             List<byte[]> lastFrames = Stream.concat(greeting().stream(), Stream.of(new Message.Closed()))
-                    .map(MessageCodec::encode)
+                    .map(Message::encode)
                     .toList();
             port.close();
             links.close(lastFrames);

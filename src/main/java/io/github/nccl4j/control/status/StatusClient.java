@@ -64,7 +64,7 @@ public final class StatusClient implements AutoCloseable {
     private Query add(String name, InetSocketAddress address, Secret secret) {
         Query query = new Query(name);
         queries.add(query);
-        loop.run(() -> Dialer.start(loop, address, StatusHandler.HELLO, secret, query));
+        loop.run(() -> Dialer.start(loop, address, StatusServer.HELLO, secret, query));
         return query;
     }
 

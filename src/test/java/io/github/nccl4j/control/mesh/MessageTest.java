@@ -26,7 +26,7 @@ import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-class MessageCodecTest {
+class MessageTest {
     private static final int SIZE = 5;
     private static final Failure FAILURE = new Failure(Reason.MISMATCH, List.of(1, 4), "ranks disagree", null);
     private static final RankProgress PROGRESS = new RankProgress(4, 5, 6, 7);
@@ -76,7 +76,7 @@ class MessageCodecTest {
                         .filter(Class::isRecord)
                         .toList());
         for (Message message : SAMPLES) {
-            assertThat(MessageCodec.decode(MessageCodec.encode(message), SIZE))
+            assertThat(Message.decode(message.encode(), SIZE))
                     .hasSameClassAs(message)
                     .usingRecursiveComparison()
                     .isEqualTo(message);
@@ -85,7 +85,7 @@ class MessageCodecTest {
 
     @Test
     void aRankOutsideTheJobIsRefused() {
-        assertThatThrownBy(() -> MessageCodec.decode(MessageCodec.encode(new Message.Failed(FAILURE)), 4))
+        assertThatThrownBy(() -> Message.decode(new Message.Failed(FAILURE).encode(), 4))
                 .hasMessage("4 where 0 to 3 is allowed");
     }
 
@@ -94,15 +94,15 @@ class MessageCodecTest {
         Random random = new Random(5);
         int refused = 0;
         for (int round = 0; round < 40_000; round++) {
-            byte[] damaged = Mutations.of(MessageCodec.encode(SAMPLES.get(round % SAMPLES.size())), random);
+            byte[] damaged = Mutations.of(SAMPLES.get(round % SAMPLES.size()).encode(), random);
             byte[] valid;
             try {
-                valid = MessageCodec.encode(MessageCodec.decode(damaged, SIZE));
+                valid = Message.decode(damaged, SIZE).encode();
             } catch (ProtocolException e) {
                 refused++;
                 continue;
             }
-            assertThat(MessageCodec.encode(MessageCodec.decode(valid, SIZE))).isEqualTo(valid);
+            assertThat(Message.decode(valid, SIZE).encode()).isEqualTo(valid);
         }
         assertThat(refused).isBetween(4000, 36_000);
     }
