@@ -38,7 +38,6 @@ import org.jspecify.annotations.Nullable;
  * <p>An id must stay open for whoever may hold a copy of it, so all ids on one address share a port and a thread.
  */
 final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
-
     static final String PURPOSE = "rendezvous";
 
     /** How long ranks that come after a failure are still told of it. */
@@ -51,7 +50,11 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
     private static final Map<InetAddress, Endpoint> ID_PORTS = new HashMap<>();
     private static final Map<UUID, RendezvousServer> OPEN_IDS = new ConcurrentHashMap<>();
 
-    private record Registrant(FrameChannel link, Register registration) {}
+    private record Registrant(FrameChannel link, InetSocketAddress address) {
+        void reply(RendezvousMessage outcome) {
+            link.finish(List.of(outcome.encode()));
+        }
+    }
 
     private final Endpoint endpoint;
     private final EventLoop loop;
@@ -61,6 +64,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
     private final List<FrameChannel> links = new ArrayList<>();
     private @Nullable Failure failure;
     private String hint = "";
+    private int size;
     private boolean closing;
 
     /** Takes over one hold on the endpoint. */
@@ -153,8 +157,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
             @Override
             public void received(byte[] body) throws ProtocolException {
                 switch (RendezvousMessage.decode(body)) {
-                    case Register registration
-                    when rank < registration.size() -> register(rank, new Registrant(link, registration));
+                    case Register m when rank < m.size() -> register(rank, m.size(), new Registrant(link, m.address()));
                     case GiveUp giveUp when !registrants.isEmpty() -> fail(absence(rank, giveUp.waited()));
                     case NoMesh noMesh -> fail(noMesh.failure());
                     default -> throw new ProtocolException("a message that is not meant for the rendezvous");
@@ -175,21 +178,21 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
         return Failure.of(Reason.ABORTED, rank, "rank " + rank + " was lost while it waited for the others to join");
     }
 
-    private void register(int rank, Registrant registrant) {
-        int size = registrant.registration().size();
+    private void register(int rank, int claimedSize, Registrant registrant) {
+        size = registrants.isEmpty() ? claimedSize : size;
         if (failure == null && registrants.containsKey(rank)) {
             fail(Failure.of(Reason.MISMATCH, rank, "two callers joined as rank " + rank + "; give each its own rank"));
-        } else if (failure == null && !registrants.isEmpty() && size != size()) {
+        } else if (failure == null && claimedSize != size) {
             int other = registrants.firstKey();
             fail(new Failure(
                     Reason.MISMATCH,
                     List.of(Math.min(rank, other), Math.max(rank, other)),
-                    "ranks disagree on the size: rank " + rank + " joined as one of " + size + " but rank " + other
-                            + " as one of " + size(),
+                    "ranks disagree on the size: rank " + rank + " joined as one of " + claimedSize + " but rank "
+                            + other + " as one of " + size,
                     null));
         }
         if (failure != null) {
-            reply(registrant.link(), new NoMesh(failure));
+            registrant.reply(new NoMesh(failure));
             return;
         }
         registrants.put(rank, registrant);
@@ -197,21 +200,14 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
             UUID mesh = UUID.randomUUID();
             List<Registrant> all = List.copyOf(registrants.values());
             for (int each = 0; each < size; each++) {
-                Registrant successor = all.get((each + 1) % size);
-                reply(
-                        all.get(each).link(),
-                        new Welcome(mesh, successor.registration().address()));
+                all.get(each).reply(new Welcome(mesh, all.get((each + 1) % size).address()));
             }
             stop();
         }
     }
 
-    private int size() {
-        return registrants.firstEntry().getValue().registration().size();
-    }
-
     private Failure absence(int rank, String waited) {
-        List<Integer> missing = IntStream.range(0, size())
+        List<Integer> missing = IntStream.range(0, size)
                 .filter(each -> !registrants.containsKey(each))
                 .boxed()
                 .toList();
@@ -225,7 +221,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
         return new Failure(
                 Reason.TIMEOUT,
                 missing,
-                named + " of " + size() + " did not join within the " + waited + " that rank " + rank
+                named + " of " + size + " did not join within the " + waited + " that rank " + rank
                         + " waited. Start every rank with the same rendezvous, or raise Config's timeout." + hint
                         + loopback,
                 null);
@@ -234,13 +230,9 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
     private void fail(Failure first) {
         if (failure == null && !closing) {
             failure = first;
-            registrants.values().forEach(registrant -> reply(registrant.link(), new NoMesh(first)));
+            registrants.values().forEach(registrant -> registrant.reply(new NoMesh(first)));
             loop.after(first.reason() == Reason.TIMEOUT ? Duration.ZERO : LATECOMERS, this::stop);
         }
-    }
-
-    private static void reply(FrameChannel link, RendezvousMessage outcome) {
-        link.finish(List.of(outcome.encode()));
     }
 
     private void stop() {
