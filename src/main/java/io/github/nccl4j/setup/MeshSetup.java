@@ -61,10 +61,9 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
     }
 
     private void requireOneMode() {
-        List<Mode> modes = TypedGather.all(
-                mesh,
-                new Encoder().int8(config.mode().orElse(Mode.NATIVE).ordinal()),
-                in -> in.oneOf(List.of(Mode.values())));
+        List<Mode> all = List.of(Mode.values());
+        List<Mode> modes =
+                TypedGather.all(mesh, new Encoder().oneOf(all, config.mode().orElse(Mode.NATIVE)), in -> in.oneOf(all));
         for (int rank = 1; rank < modes.size(); rank++) {
             if (modes.get(rank) != modes.getFirst()) {
                 String message = "ranks disagree on the mode: rank 0 has " + modes.getFirst() + " but rank " + rank

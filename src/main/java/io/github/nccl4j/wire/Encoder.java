@@ -24,6 +24,11 @@ public final class Encoder {
         return int8(value ? 1 : 0);
     }
 
+    /** Writes the index of a choice, for {@link Decoder#oneOf}. */
+    public <T> Encoder oneOf(List<T> choices, T value) {
+        return int8(choices.indexOf(value));
+    }
+
     public Encoder int32(int value) {
         return int8(value >> 24).int8(value >> 16).int8(value >> 8).int8(value);
     }

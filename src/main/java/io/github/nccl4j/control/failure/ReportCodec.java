@@ -11,14 +11,17 @@ import java.util.UUID;
 /** The encoding of a {@link JobReport} and its parts. A change here needs a new version of the frames. */
 public final class ReportCodec {
 
+    private static final List<Reason> REASONS = List.of(Reason.values());
+    private static final List<State> STATES = List.of(State.values());
+
     private ReportCodec() {}
 
     public static Encoder write(Encoder out, Failure failure) {
-        return out.int8(failure.reason().ordinal()).ranks(failure.ranks()).text(failure.message());
+        return out.oneOf(REASONS, failure.reason()).ranks(failure.ranks()).text(failure.message());
     }
 
     public static Failure failure(Decoder in, int size) throws ProtocolException {
-        return new Failure(in.oneOf(List.of(Reason.values())), in.ranks(size), in.text(), null);
+        return new Failure(in.oneOf(REASONS), in.ranks(size), in.text(), null);
     }
 
     public static Encoder write(Encoder out, RankProgress progress) {
@@ -54,13 +57,12 @@ public final class ReportCodec {
 
     public static Encoder write(Encoder out, RankStatus status) {
         RankSnapshot snapshot = status.snapshot();
-        out.int32(status.rank()).int8(status.state().ordinal()).flag(snapshot != null);
+        out.int32(status.rank()).oneOf(STATES, status.state()).flag(snapshot != null);
         return (snapshot == null ? out : write(out, snapshot)).int64(status.heardMillis());
     }
 
     public static RankStatus status(Decoder in, int size) throws ProtocolException {
-        return new RankStatus(
-                in.below(size), in.oneOf(List.of(State.values())), in.flag() ? snapshot(in, size) : null, in.int64());
+        return new RankStatus(in.below(size), in.oneOf(STATES), in.flag() ? snapshot(in, size) : null, in.int64());
     }
 
     public static Encoder write(Encoder out, RankSnapshot snapshot) {
