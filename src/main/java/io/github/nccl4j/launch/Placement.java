@@ -25,15 +25,15 @@ public record Placement(String launcher, int rank, int size, int localRank, int 
      * @throws Nccl4jException naming the variable or file that is missing or malformed, and the fix
      */
     public static Placement from(Map<String, String> environment) {
-        return from(environment, KEY_DIRECTORY, Launchers::hydraJobId);
+        return from(environment, KEY_DIRECTORY, Launch::hydraJobId);
     }
 
     static Placement from(Map<String, String> environment, Path keyDirectory, Supplier<Optional<String>> hydraJobId) {
         Variables variables = new Variables(environment);
-        Launch launch = Launchers.read(variables, hydraJobId);
+        Launch launch = Launch.read(variables, hydraJobId);
         Position at = launch.position();
         Optional<Contact> contact =
-                at.size() == 1 ? Optional.empty() : Optional.of(Contacts.of(launch, variables, keyDirectory));
+                at.size() == 1 ? Optional.empty() : Optional.of(Contact.of(launch, variables, keyDirectory));
         return new Placement(launch.launcher(), at.rank(), at.size(), at.localRank(), at.localSize(), contact);
     }
 }

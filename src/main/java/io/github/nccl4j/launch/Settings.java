@@ -1,11 +1,12 @@
 package io.github.nccl4j.launch;
 
 import io.github.nccl4j.text.Log;
-import io.github.nccl4j.text.Spelling;
 import io.github.nccl4j.text.Text;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -93,8 +94,38 @@ public final class Settings {
                 .filter(asVariable::equalsIgnoreCase)
                 .map(variable -> "the variable " + variable)
                 .findFirst()
-                .orElseGet(() -> Spelling.nearest(name, known));
+                .orElseGet(() -> nearest(name, known));
         return "nccl4j has no " + kind + " " + Text.printable(name) + ", so it has no effect; the nearest name is "
                 + nearest + ". docs/settings.md lists all settings";
+    }
+
+    /** Returns the name that is the fewest edits away, in any case. There must be one. */
+    private static String nearest(String word, Collection<String> names) {
+        return names.stream()
+                .min(Comparator.comparingInt(
+                        name -> edits(word.toUpperCase(Locale.ROOT), name.toUpperCase(Locale.ROOT))))
+                .orElseThrow();
+    }
+
+    /** An edit adds, drops or changes a letter, or swaps two that are side by side. */
+    private static int edits(String from, String to) {
+        int[][] cost = new int[from.length() + 1][to.length() + 1];
+        for (int i = 0; i <= from.length(); i++) {
+            for (int j = 0; j <= to.length(); j++) {
+                if (i == 0 || j == 0) {
+                    cost[i][j] = i + j;
+                    continue;
+                }
+                int change = cost[i - 1][j - 1] + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
+                cost[i][j] = Math.min(change, 1 + Math.min(cost[i - 1][j], cost[i][j - 1]));
+                if (i > 1
+                        && j > 1
+                        && from.charAt(i - 1) == to.charAt(j - 2)
+                        && from.charAt(i - 2) == to.charAt(j - 1)) {
+                    cost[i][j] = Math.min(cost[i][j], 1 + cost[i - 2][j - 2]);
+                }
+            }
+        }
+        return cost[from.length()][to.length()];
     }
 }

@@ -1,10 +1,12 @@
 package io.github.nccl4j.libnccl;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
+import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.sync.Shared;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
@@ -111,6 +113,20 @@ public final class ResourceLifetime extends Shared {
         requireOpen();
         queue.uses(this);
         queue.uses(comm.callOrder());
+    }
+
+    /** Returns what a kernel that takes this resource needs kept alive. */
+    public List<Shared> keptBy(Context kernel) {
+        requireOpen();
+        if (!comm.context().equals(kernel)) {
+            throw new IllegalArgumentException("a kernel on " + kernel + " cannot use " + describe() + ", which is on "
+                    + comm.context() + "; load the module on that GPU");
+        }
+        return List.of(this, comm.callOrder());
+    }
+
+    public String describe() {
+        return name + " of rank " + comm.rank();
     }
 
     /** Idempotent, and does not wait for enqueued work. */

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * Times another library's kernels by CUDA events around them. An event costs the stream time, so a launch that comes
  * straight after another takes that one's end as its start.
  */
-final class EventTimer implements LaunchTimer.DeviceTimer {
+final class EventTimer implements LaunchTimer {
     /** A stream holds 512 launches, and the rest is for those that ended since the collector's last look. */
     static final int SLOTS = 2048;
 

@@ -24,11 +24,13 @@ interface LaunchTimer {
     /** No call follows. Launches may still be running. */
     default void close() {}
 
-    /** Its methods are for the thread that launches, on a queue that has begun a piece of work and is not capturing. */
-    interface DeviceTimer extends LaunchTimer {
-        /** Returns where the kernel should write its stamps, or 0. */
-        long before(int slot, CudaQueue queue, long now);
-
-        default void after(int slot, CudaQueue queue) {}
+    /**
+     * Returns where the kernel should write its stamps, or 0. This and {@link #after} are for the thread that launches, on a queue that
+     * has begun a piece of work and is not capturing.
+     */
+    default long before(int slot, CudaQueue queue, long now) {
+        return 0;
     }
+
+    default void after(int slot, CudaQueue queue) {}
 }

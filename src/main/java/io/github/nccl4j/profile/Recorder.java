@@ -52,9 +52,8 @@ public final class Recorder {
                 device == null ? OptionalInt.empty() : OptionalInt.of(device.ordinal()),
                 plan,
                 config.profileDirectory());
-        LaunchTimer timer = device == null
-                ? new HostTimer()
-                : plan.engine() == Engine.RING ? new StampTimer(device) : new EventTimer(device);
+        LaunchTimer timer =
+                device == null || plan.engine() == Engine.RING ? new StampTimer(device) : new EventTimer(device);
         return new Recorder(member, rank, timer, profilers);
     }
 
@@ -91,13 +90,13 @@ public final class Recorder {
         boolean captured = queue.isCapturing();
         int slot = log.seal(now, captured);
         timing = captured ? OperationLog.NO_SLOT : slot;
-        return timing == OperationLog.NO_SLOT ? 0 : ((LaunchTimer.DeviceTimer) timer).before(timing, queue, now);
+        return timing == OperationLog.NO_SLOT ? 0 : timer.before(timing, queue, now);
     }
 
     /** Left out if the launch threw, after which the rank has failed and records no more. */
     public void afterLaunch(CudaQueue queue) {
         if (timing != OperationLog.NO_SLOT) {
-            ((LaunchTimer.DeviceTimer) timer).after(timing, queue);
+            timer.after(timing, queue);
         }
         log.publish();
     }
@@ -112,14 +111,14 @@ public final class Recorder {
     /** For the thread that does the work. */
     public void started(int slot) {
         if (slot != OperationLog.NO_SLOT) {
-            ((HostTimer) timer).started(slot);
+            ((StampTimer) timer).stamp(slot, StampTimer.START);
         }
     }
 
     /** For the thread that did the work. */
     public void ended(int slot) {
         if (slot != OperationLog.NO_SLOT) {
-            ((HostTimer) timer).ended(slot);
+            ((StampTimer) timer).stamp(slot, StampTimer.END);
         }
     }
 

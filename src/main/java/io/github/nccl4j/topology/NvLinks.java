@@ -10,7 +10,6 @@ import java.util.Map;
  * @param whyUnknown why they could not be read, or empty if they were
  */
 public record NvLinks(Map<String, Integer> toGpus, int toSwitches, String whyUnknown) {
-    public static final NvLinks NONE = new NvLinks(Map.of(), 0, "");
 
     public NvLinks {
         toGpus = Map.copyOf(toGpus);

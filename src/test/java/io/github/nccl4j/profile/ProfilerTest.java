@@ -283,7 +283,7 @@ class ProfilerTest {
 
     @Test
     void aBacklogThatOutgrowsTheJournalIsCountedAndRecordingGoesOn() {
-        int backlog = HostTimer.SLOTS + 100;
+        int backlog = StampTimer.SLOTS + 100;
         try (LocalRanks ranks = open(2);
                 Buffer buffer = ranks.get(0).allocate(FLOAT32, 1);
                 Stream stream = ranks.get(0).newStream()) {

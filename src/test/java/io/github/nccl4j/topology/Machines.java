@@ -12,6 +12,8 @@ import java.util.stream.IntStream;
 
 /** Described machines. GPUs 2k and 2k+1 share a PCIe switch, and GPUs 4k to 4k+3 a socket. */
 final class Machines {
+    static final NvLinks NO_NVLINKS = new NvLinks(Map.of(), 0, "");
+
     /** How many NVLinks join each pair of a DGX-1's V100s. */
     private static final List<String> CUBE_MESH =
             List.of("01122000", "10210200", "12020010", "21200001", "20000112", "02001021", "00101202", "00012120");
@@ -51,7 +53,7 @@ final class Machines {
     }
 
     static Gpu onPcie(int gpu) {
-        return gpu(gpu, IntStream.range(0, 32), NvLinks.NONE);
+        return gpu(gpu, IntStream.range(0, 32), NO_NVLINKS);
     }
 
     static Gpu onCubeMesh(int gpu) {

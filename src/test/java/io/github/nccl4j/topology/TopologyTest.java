@@ -122,7 +122,9 @@ class TopologyTest {
     @Test
     void migInstancesAreNotTheSameGpu() {
         Topology topology = ranks(
-                2, rank -> site("a", new Gpu("mig-" + rank, Machines.address(0), place(0), Set.of(), NvLinks.NONE)));
+                2,
+                rank -> site(
+                        "a", new Gpu("mig-" + rank, Machines.address(0), place(0), Set.of(), Machines.NO_NVLINKS)));
         assertThat(topology.route(0, 1))
                 .isEqualTo(new Route(HOST_MEMORY, "MIG instances of one GPU have no peer access"));
     }

@@ -2,6 +2,7 @@ package io.github.nccl4j.cli.bench;
 
 import io.github.nccl4j.cli.bench.BenchSettings.Average;
 import io.github.nccl4j.cli.bench.BenchSettings.Blocking;
+import io.github.nccl4j.cli.bench.BenchSettings.Sizes;
 import io.github.nccl4j.cli.command.Arguments;
 import io.github.nccl4j.cli.command.Option;
 import io.github.nccl4j.cli.command.OutputFile;

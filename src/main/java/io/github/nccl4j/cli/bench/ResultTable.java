@@ -1,5 +1,6 @@
 package io.github.nccl4j.cli.bench;
 
+import io.github.nccl4j.cli.bench.BenchSettings.Sizes;
 import io.github.nccl4j.cli.bench.ResultRow.Figures;
 import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.cli.measure.Series;

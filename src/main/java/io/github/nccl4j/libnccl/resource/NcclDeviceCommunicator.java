@@ -18,25 +18,8 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /** An {@code ncclDevComm}. It is a struct in host memory, which each launch copies. */
-final class NcclDeviceCommunicator extends ResourceHandle implements DeviceCommunicator, KernelValue {
-    private final DeviceAbi abi;
-    private final MemorySegment struct;
-    private final List<Handle> handles;
-
-    private NcclDeviceCommunicator(
-            ResourceLifetime owned,
-            DeviceAbi abi,
-            MemorySegment struct,
-            List<Requirement> added,
-            List<MemorySegment> filled) {
-        super(owned);
-        this.abi = abi;
-        this.struct = struct.asReadOnly();
-        this.handles = IntStream.range(0, added.size())
-                .<Handle>mapToObj(i ->
-                        new RequirementHandle(this, added.get(i), filled.get(i).asReadOnly()))
-                .toList();
-    }
+record NcclDeviceCommunicator(ResourceLifetime owned, DeviceAbi abi, MemorySegment struct, List<Handle> parts)
+        implements ResourceHandle, DeviceCommunicator, KernelValue {
 
     static DeviceCommunicator create(SymmetricSpace space, DeviceRequirements requirements) {
         Nccl.require("ncclDevCommCreate", NcclVersions.DEVICE_API);
@@ -63,14 +46,18 @@ final class NcclDeviceCommunicator extends ResourceHandle implements DeviceCommu
                 pointer -> NcclH.ncclDevCommCreate(pointer, request, struct),
                 pointer -> NcclH.ncclDevCommDestroy(pointer, struct));
         space.add(owned);
-        return new NcclDeviceCommunicator(owned, abi, struct.asSlice(0, bytes), added, lists.handles());
+        List<Handle> parts = IntStream.range(0, added.size())
+                .<Handle>mapToObj(i -> new RequirementHandle(
+                        owned, added.get(i), lists.handles().get(i).asReadOnly()))
+                .toList();
+        return new NcclDeviceCommunicator(owned, abi, struct.asSlice(0, bytes).asReadOnly(), parts);
     }
 
     /** Returns the {@code ncclMultimemHandle}, or throws if the handle is not one of this communicator's. */
     static MemorySegment multimemOf(Handle handle, NcclComm comm) {
         if (handle instanceof RequirementHandle part
                 && part.requirement instanceof Requirement.Multimem
-                && part.owner.owned().comm().equals(comm)) {
+                && part.owned.comm().equals(comm)) {
             return part.bits();
         }
         throw new IllegalArgumentException(handle + " is not for multimem on the window's communicator; add a"
@@ -79,14 +66,24 @@ final class NcclDeviceCommunicator extends ResourceHandle implements DeviceCommu
 
     @Override
     public List<Handle> handles() {
-        owned().requireOpen();
-        return handles;
+        owned.requireOpen();
+        return parts;
     }
 
     @Override
     public MemorySegment bits() {
-        owned().requireOpen();
+        owned.requireOpen();
         return struct;
+    }
+
+    @Override
+    public List<Shared> usedOn(Context context) {
+        return owned.keptBy(context);
+    }
+
+    @Override
+    public String toString() {
+        return owned.describe();
     }
 
     @Override
@@ -95,17 +92,17 @@ final class NcclDeviceCommunicator extends ResourceHandle implements DeviceCommu
                 + Nccl.versionText(abi.version()) + " or name its version in compiledFor";
     }
 
-    private record RequirementHandle(NcclDeviceCommunicator owner, Requirement requirement, MemorySegment struct)
+    private record RequirementHandle(ResourceLifetime owned, Requirement requirement, MemorySegment struct)
             implements Handle, KernelValue {
         @Override
         public MemorySegment bits() {
-            owner.owned().requireOpen();
+            owned.requireOpen();
             return struct;
         }
 
         @Override
         public List<Shared> usedOn(Context context) {
-            return owner.usedOn(context);
+            return owned.keptBy(context);
         }
 
         @Override

@@ -1,12 +1,16 @@
 package io.github.nccl4j.libnccl.resource;
 
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.libnccl.NcclComm;
+import io.github.nccl4j.libnccl.ReductionHandle;
 import io.github.nccl4j.libnccl.ResourceLifetime;
+import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
@@ -20,6 +24,7 @@ import io.github.nccl4j.resource.Resources;
 import io.github.nccl4j.resource.Window;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /** The resources of one communicator. Make one of these for each. */
 public final class NcclResources implements Resources {
@@ -38,7 +43,19 @@ public final class NcclResources implements Resources {
 
     @Override
     public RegisteredBuffer register(Buffer buffer) {
-        return NcclRegistration.register(comm, buffer, onDevice("register", buffer));
+        Region region = onDevice("register", buffer);
+        Nccl.require("ncclCommRegister", NcclVersions.REGISTRATION);
+        MemorySegment out = Arena.ofAuto().allocate(ADDRESS);
+        ResourceLifetime owned = ResourceLifetime.make(
+                comm,
+                "the registration",
+                region.allocation(),
+                "ncclCommRegister",
+                handle -> NcclH.ncclCommRegister(handle, region.pointer(), region.bytes(), out),
+                handle -> out.get(ADDRESS, 0).address() == 0
+                        ? NcclH.ncclSuccess()
+                        : NcclH.ncclCommDeregister(handle, out.get(ADDRESS, 0)));
+        return new NcclRegistration(owned, buffer, out.get(ADDRESS, 0).address());
     }
 
     @Override
@@ -49,8 +66,7 @@ public final class NcclResources implements Resources {
     @Override
     public CustomReduction preMultipliedSum(DataType type, double factor) {
         // The low bytes come first.
-        return NcclReduction.create(
-                comm, type, Arena.ofAuto().allocateFrom(JAVA_LONG, ScalarEncoding.bits(type, factor)), null);
+        return reduction(type, Arena.ofAuto().allocateFrom(JAVA_LONG, ScalarEncoding.bits(type, factor)), null);
     }
 
     @Override
@@ -60,11 +76,26 @@ public final class NcclResources implements Resources {
         }
         if (factor.kind() == MemoryKind.DEVICE) {
             Region region = onDevice("preMultipliedSum", factor);
-            return NcclReduction.create(comm, factor.type(), region.pointer(), region.allocation());
+            return reduction(factor.type(), region.pointer(), region.allocation());
         }
         MemorySegment copy = Arena.ofAuto().allocate(JAVA_LONG);
         factor.copyTo(copy.asSlice(0, factor.bytes()));
-        return NcclReduction.create(comm, factor.type(), copy, null);
+        return reduction(factor.type(), copy, null);
+    }
+
+    /** The factor is in {@code onDevice}, or on the host if that is null. */
+    private CustomReduction reduction(DataType type, MemorySegment factor, @Nullable Allocation onDevice) {
+        int typeCode = Nccl.typeCode(type);
+        int residence = onDevice == null ? NcclH.ncclScalarHostImmediate() : NcclH.ncclScalarDevice();
+        MemorySegment out = Arena.ofAuto().allocate(JAVA_INT);
+        ResourceLifetime owned = ResourceLifetime.make(
+                comm,
+                "the pre-multiplied sum",
+                onDevice,
+                "ncclRedOpCreatePreMulSum",
+                handle -> NcclH.ncclRedOpCreatePreMulSum(out, factor, typeCode, residence, handle),
+                handle -> NcclH.ncclRedOpDestroy(out.get(JAVA_INT, 0), handle));
+        return new NcclReduction(owned, type, out.get(JAVA_INT, 0));
     }
 
     @Override
@@ -106,5 +137,33 @@ public final class NcclResources implements Resources {
                     + comm.context() + ", but is " + buffer + "; take one from Resources.allocate");
         }
         return region;
+    }
+
+    private record NcclRegistration(ResourceLifetime owned, Buffer buffer, long address)
+            implements ResourceHandle, RegisteredBuffer {
+        @Override
+        public long handle() {
+            owned.requireOpen();
+            return address;
+        }
+
+        @Override
+        public String toString() {
+            return owned.describe();
+        }
+    }
+
+    private record NcclReduction(ResourceLifetime owned, DataType type, int code)
+            implements ResourceHandle, CustomReduction, ReductionHandle {
+        @Override
+        public int handle() {
+            owned.requireOpen();
+            return code;
+        }
+
+        @Override
+        public String toString() {
+            return owned.describe();
+        }
     }
 }

@@ -28,19 +28,8 @@ import java.util.OptionalLong;
 import java.util.function.ToIntBiFunction;
 
 /** An {@code ncclWindow_t}. */
-final class NcclWindow extends ResourceHandle implements Window, WindowHandle, KernelValue {
-    private final NcclComm comm;
-    private final Buffer buffer;
-    private final MemorySegment slot;
-    private final MemorySegment pointer;
-
-    private NcclWindow(ResourceLifetime owned, Buffer buffer, MemorySegment slot) {
-        super(owned);
-        this.comm = owned.comm();
-        this.buffer = buffer;
-        this.slot = slot;
-        this.pointer = MemorySegment.ofAddress(slot.get(JAVA_LONG, 0));
-    }
+record NcclWindow(ResourceLifetime owned, NcclComm comm, Buffer buffer, MemorySegment bits, MemorySegment pointer)
+        implements ResourceHandle, Window, WindowHandle, KernelValue {
 
     static Window register(SymmetricSpace space, Buffer buffer, Region region, Flag... flags) {
         Nccl.require("ncclCommWindowRegister", NcclVersions.WINDOWS);
@@ -66,7 +55,7 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
                     + " set to 0; register a plain buffer instead");
         }
         space.comm.noteWindow();
-        return new NcclWindow(owned, buffer, slot);
+        return new NcclWindow(owned, space.comm, buffer, slot, MemorySegment.ofAddress(address));
     }
 
     private static int mask(Flag... flags) {
@@ -114,19 +103,9 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
     }
 
     @Override
-    public Buffer buffer() {
-        return buffer;
-    }
-
-    @Override
     public long handle() {
-        owned().requireOpen();
+        owned.requireOpen();
         return pointer.address();
-    }
-
-    @Override
-    public MemorySegment pointer() {
-        return pointer;
     }
 
     @Override
@@ -230,15 +209,10 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
         MemorySegment out = Arena.ofAuto().allocate(JAVA_LONG, 2);
         comm.call(function, handle -> {
             // Nothing is released during a call, so a window that is open now lasts through it.
-            owned().requireOpen();
+            owned.requireOpen();
             return call.applyAsInt(handle, out);
         });
         return out;
-    }
-
-    @Override
-    public MemorySegment bits() {
-        return slot;
     }
 
     @Override
@@ -249,6 +223,11 @@ final class NcclWindow extends ResourceHandle implements Window, WindowHandle, K
     @Override
     public List<Shared> usedOn(Context context) {
         Nccl.requireVersion("a window as a kernel's argument", NcclVersions.DEVICE_API);
-        return super.usedOn(context);
+        return owned.keptBy(context);
+    }
+
+    @Override
+    public String toString() {
+        return owned.describe();
     }
 }
