@@ -6,13 +6,13 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 
 /** Where installers put NVIDIA's libraries without adding them to the dynamic loader's path. */
 final class UsualDirectories {
@@ -76,12 +76,10 @@ final class UsualDirectories {
     }
 
     private static List<Path> children(Path directory, String glob) {
-        List<Path> children = new ArrayList<>();
-        try (DirectoryStream<Path> stream = Files.newDirectoryStream(directory, glob)) {
-            stream.forEach(children::add);
+        try (DirectoryStream<Path> children = Files.newDirectoryStream(directory, glob)) {
+            return StreamSupport.stream(children.spliterator(), false).sorted().toList();
         } catch (IOException | DirectoryIteratorException absentOrUnreadable) {
             return List.of();
         }
-        return children.stream().sorted().toList();
     }
 }

@@ -83,16 +83,11 @@ public record Topology(List<RankLocation> sites) {
     }
 
     /** Small beside the cost of any link, so it only settles ties. */
+    @SuppressWarnings("EnumOrdinal") // the distances are declared nearest first
     private static long costOfLeaving(RankLocation location) {
         List<Nic> best = bestNics(location);
-        return best.isEmpty()
-                ? 0
-                : switch (LinkSelector.place(location)
-                        .distanceTo(best.getFirst().place())) {
-                    case SWITCH -> 0;
-                    case HOST_BRIDGE -> 1;
-                    case SOCKETS -> 2;
-                };
+        PciPlace place = LinkSelector.place(location);
+        return best.isEmpty() ? 0 : place.distanceTo(best.getFirst().place()).ordinal();
     }
 
     private static List<Nic> bestNics(RankLocation location) {

@@ -5,9 +5,8 @@ import static io.github.nccl4j.cli.measure.InputPattern.PERIOD;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import java.lang.foreign.MemorySegment;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.function.IntToLongFunction;
+import java.util.stream.IntStream;
 
 /**
  * Repeats a period over a buffer, and compares a buffer with one, at the speed of a copy. A phase is the position in the
@@ -30,17 +29,14 @@ public final class PeriodicData implements AutoCloseable {
 
     /** Lays a period out twice, so that a whole one starts at every phase. */
     public MemorySegment tile(IntToLongFunction bitsAt) {
-        ByteBuffer tile = ByteBuffer.allocate(2 * PERIOD * width).order(ByteOrder.nativeOrder());
-        for (int position = 0; position < PERIOD; position++) {
-            long bits = bitsAt.applyAsLong(position);
-            switch (width) {
-                case 1 -> tile.put((byte) bits);
-                case 2 -> tile.putShort((short) bits);
-                case 4 -> tile.putInt((int) bits);
-                default -> tile.putLong(bits);
-            }
+        // The machine is little-endian, so an element is the first bytes of its long.
+        MemorySegment bits = MemorySegment.ofArray(
+                IntStream.range(0, PERIOD).mapToLong(bitsAt).toArray());
+        MemorySegment tile = MemorySegment.ofArray(new byte[2 * PERIOD * width]);
+        for (long position = 0; position < 2 * PERIOD; position++) {
+            MemorySegment.copy(bits, position % PERIOD * Long.BYTES, tile, position * width, width);
         }
-        return MemorySegment.ofArray(tile.put(tile.array(), 0, PERIOD * width).array());
+        return tile;
     }
 
     /** Uploads one period, and doubles it where the buffer is until that is full. */

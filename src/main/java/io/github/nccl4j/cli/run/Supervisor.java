@@ -60,7 +60,10 @@ final class Supervisor {
                 }
                 failure = awaitRanks();
             } finally {
-                stopAll();
+                ProcessGroup.stopAll(groups);
+                for (LineCopier copier : copiers) {
+                    copier.drain();
+                }
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -106,13 +109,6 @@ final class Supervisor {
             }
         }
         return first;
-    }
-
-    private void stopAll() throws InterruptedException {
-        ProcessGroup.stopAll(groups);
-        for (LineCopier copier : copiers) {
-            copier.drain();
-        }
     }
 
     private void onShutdown() {

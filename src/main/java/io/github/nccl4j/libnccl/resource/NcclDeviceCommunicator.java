@@ -48,7 +48,7 @@ record NcclDeviceCommunicator(ResourceLifetime owned, DeviceAbi abi, MemorySegme
         space.add(owned);
         List<Handle> parts = IntStream.range(0, added.size())
                 .<Handle>mapToObj(i -> new RequirementHandle(
-                        owned, added.get(i), lists.handles().get(i).asReadOnly()))
+                        owned, added.get(i), lists.handles.get(i).asReadOnly()))
                 .toList();
         return new NcclDeviceCommunicator(owned, abi, struct.asSlice(0, bytes).asReadOnly(), parts);
     }

@@ -19,10 +19,12 @@ import java.util.List;
 
 /** The two linked lists of an {@code ncclDevCommRequirements}, and the handles that libnccl fills in for their nodes. */
 final class RequirementLists {
+    /** In the order of the requirements. */
+    final List<MemorySegment> handles = new ArrayList<>();
+
+    MemorySegment resources = MemorySegment.NULL;
+    MemorySegment teams = MemorySegment.NULL;
     private final Arena arena;
-    private final List<MemorySegment> handles = new ArrayList<>();
-    private MemorySegment resources = MemorySegment.NULL;
-    private MemorySegment teams = MemorySegment.NULL;
 
     /** Takes the {@code ncclComm_t} that the lists are for. */
     RequirementLists(Arena arena, MemorySegment comm, List<Requirement> requirements, DeviceAbi abi) {
@@ -39,19 +41,6 @@ final class RequirementLists {
                 resources = node;
             }
         }
-    }
-
-    MemorySegment resources() {
-        return resources;
-    }
-
-    MemorySegment teams() {
-        return teams;
-    }
-
-    /** Returns them in the order of the requirements. */
-    List<MemorySegment> handles() {
-        return handles;
     }
 
     /** Returns the handle's type. */

@@ -78,9 +78,8 @@ final class RequirementsStruct {
 
     /** Returns the struct, with the lists linked in. */
     MemorySegment with(RequirementLists lists) {
-        struct.set(
-                JAVA_LONG, offset("resourceRequirementsList"), lists.resources().address());
-        struct.set(JAVA_LONG, offset("teamRequirementsList"), lists.teams().address());
+        struct.set(JAVA_LONG, offset("resourceRequirementsList"), lists.resources.address());
+        struct.set(JAVA_LONG, offset("teamRequirementsList"), lists.teams.address());
         return struct;
     }
 

@@ -225,7 +225,7 @@ class DeviceApiMarshallingTest {
 
     private static void assertHandle(
             DeviceApiProbe probe, String type, RequirementLists lists, int index, String value) {
-        MemorySegment handle = lists.handles().get(index);
+        MemorySegment handle = lists.handles.get(index);
         assertThat(probe.text(type, handle)).isEqualTo(handle.byteSize() + " bytes: " + value);
     }
 
