@@ -98,7 +98,7 @@ class CapabilitiesTest {
                     .hasSameElementsAs(KernelRegistry.bundled().forArchitecture(architecture).entries().stream()
                             .flatMap(entry -> entry.types().stream())
                             .toList());
-            KernelRegistry.Entry fold = KernelRegistry.folding(architecture);
+            KernelRegistry.Kernel fold = KernelRegistry.folding(architecture);
             assertThat(fold.target()).isLessThanOrEqualTo(architecture);
             assertThat(fold.ptx()).contains(".entry " + fold.name()).doesNotContain(".shared", ".local");
         }

@@ -6,7 +6,6 @@ import io.github.nccl4j.algorithm.Ring;
 import io.github.nccl4j.contract.Fixture;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.executor.device.DeviceOptions;
-import io.github.nccl4j.executor.host.HostExecutorFactory;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.setup.LocalSetup;
@@ -27,7 +26,7 @@ public final class CustomRings {
 
     public static LocalRanks onDevice(Ring ring, DeviceOptions options, String... transports) {
         return create(
-                List.of(Device.get(0)), new RingOptions(HostExecutorFactory.GEOMETRY, options, ring), ring, transports);
+                List.of(Device.get(0)), new RingOptions(RingOptions.DEFAULT.host(), options, ring), ring, transports);
     }
 
     private static LocalRanks create(List<Device> gpus, RingOptions options, Ring ring, String... transports) {

@@ -3,7 +3,6 @@ package io.github.nccl4j.setup;
 import io.github.nccl4j.algorithm.Geometry;
 import io.github.nccl4j.algorithm.Ring;
 import io.github.nccl4j.executor.device.DeviceOptions;
-import io.github.nccl4j.executor.host.HostExecutorFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record RingOptions(
         Geometry host, DeviceOptions device, @Nullable Ring ring) {
+    /** On the host one thread runs a rank, so more channels gain nothing. A FIFO of this size stays in a core's own cache. */
     public static final RingOptions DEFAULT =
-            new RingOptions(HostExecutorFactory.GEOMETRY, DeviceOptions.DEFAULT, null);
+            new RingOptions(new Geometry(1, 4, 64 << 10, 2, 1), DeviceOptions.DEFAULT, null);
 }

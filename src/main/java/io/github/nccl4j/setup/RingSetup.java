@@ -7,9 +7,8 @@ import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.control.mesh.TypedGather;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.executor.ExecutorFactory;
 import io.github.nccl4j.executor.device.DeviceExecutorFactory;
-import io.github.nccl4j.executor.host.HostExecutorFactory;
+import io.github.nccl4j.executor.host.HostExecutor;
 import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;
@@ -48,7 +47,6 @@ public final class RingSetup {
     private final Config config;
     private final RingOptions options;
     private final Map<String, String> environment;
-    private TunerCache advice = TunerCache.NONE;
 
     public RingSetup(Mesh mesh, Topology topology, @Nullable Context device, Config config, RingOptions options) {
         this.mesh = mesh;
@@ -71,20 +69,24 @@ public final class RingSetup {
         try (Scope scope = new Scope()) {
             try {
                 Optional<Tuner> tuner = Tuners.of(config);
-                ExecutorFactory factory = executorFactory(scope);
-                List<Proposal> proposals = exchangeProposals(factory, TunerIdentity.of(tuner));
+                DeviceExecutorFactory gpu = reserveGpu(scope);
+                Geometry wanted = gpu == null ? options.host() : gpu.geometry();
+                List<Proposal> proposals =
+                        exchangeProposals(wanted, gpu == null ? 0 : gpu.token(), TunerIdentity.of(tuner));
                 TunerIdentity.requireAlike(
                         proposals.stream().map(Proposal::tuner).toList());
-                PeerTable.Request request = plan(factory, proposals);
-                List<Plan.Edge> edges = edges(request);
-                tuner.ifPresent(ours -> advice = TunerCache.of(ours, forTuner(request.geometry(), edges)));
-                PeerTable peerTable = new PeerTable(request, factory::wake);
+                PeerTable.Terms terms = plan(wanted, proposals);
+                List<Plan.Edge> edges = edges(terms);
+                TunerCache advice = tuner.map(ours -> TunerCache.of(ours, forTuner(terms.geometry(), edges)))
+                        .orElse(TunerCache.NONE);
+                PeerTable peerTable = new PeerTable(terms);
                 undo = peerTable::release;
                 peerTable.connectRing(scope);
-                Backend backend =
-                        factory.start(peerTable, rank -> proposals.get(rank).token(), scope);
+                Backend backend = gpu == null
+                        ? new HostExecutor(peerTable, advice)
+                        : gpu.start(
+                                peerTable, advice, rank -> proposals.get(rank).token(), scope);
                 undo = backend::release;
-
                 TypedGather.barrier(mesh);
                 return new Made(backend, edges);
             } catch (RuntimeException e) {
@@ -99,11 +101,11 @@ public final class RingSetup {
         }
     }
 
-    private List<Plan.Edge> edges(PeerTable.Request request) {
-        return request.ring().order().stream()
+    private List<Plan.Edge> edges(PeerTable.Terms terms) {
+        return terms.ring().order().stream()
                 .filter(rank -> mesh.size() > 1)
-                .map(rank -> request.edge(rank, request.ring().next(rank))
-                        .describe(request.geometry().channels()))
+                .map(rank -> terms.edge(rank, terms.ring().next(rank))
+                        .describe(terms.geometry().channels()))
                 .toList();
     }
 
@@ -122,27 +124,28 @@ public final class RingSetup {
                 Math.min(geometry.slotBytes(), FifoHeaders.MOST.sliceBytes()));
     }
 
-    private ExecutorFactory executorFactory(Scope scope) {
+    /** Returns null for a rank on host memory. */
+    private @Nullable DeviceExecutorFactory reserveGpu(Scope scope) {
         if (device == null) {
             if (config.gpuDirect()) {
                 throw new IllegalArgumentException(
                         "GPUDirect RDMA was asked for, but this rank is on host memory; unset it");
             }
-            return new HostExecutorFactory(options.host(), config.timeout(), () -> advice, scope);
+            return null;
         }
         int maxChannels = config.maxCtas().orElse(Integer.MAX_VALUE);
         return new DeviceExecutorFactory(
-                device, mesh.rank(), topology, options.device(), maxChannels, config.timeout(), () -> advice, scope);
+                device, mesh.rank(), topology, options.device(), maxChannels, config.timeout(), scope);
     }
 
-    private List<Proposal> exchangeProposals(ExecutorFactory factory, TunerIdentity tuner) {
+    private List<Proposal> exchangeProposals(Geometry wanted, long token, TunerIdentity tuner) {
         boolean oneHost = topology.sites().stream().allMatch(topology.sites().getFirst()::sharesMemoryWith);
         // A lone rank sends nothing, so whatever transport it names holds.
         List<String> transports = mesh.size() == 1 ? List.of() : config.transports();
         Encoder proposal = new Encoder();
         TransportPreferences.of(mesh.rank(), transports, config.network().orElse(""), !oneHost, environment)
                 .write(proposal);
-        proposal.int32(factory.geometry().channels()).int64(factory.token());
+        proposal.int32(wanted.channels()).int64(token);
         tuner.write(proposal);
         return TypedGather.all(
                 mesh,
@@ -150,7 +153,7 @@ public final class RingSetup {
                 in -> new Proposal(TransportPreferences.read(in), in.int32(), in.int64(), TunerIdentity.read(in)));
     }
 
-    private PeerTable.Request plan(ExecutorFactory factory, List<Proposal> proposals) {
+    private PeerTable.Terms plan(Geometry wanted, List<Proposal> proposals) {
         Ring ring = options.ring() == null ? new Ring(topology.ringOrder()) : options.ring();
         List<TransportPreferences> preferences =
                 proposals.stream().map(Proposal::preferences).toList();
@@ -159,15 +162,13 @@ public final class RingSetup {
                 .toList();
         int channels = proposals.stream().mapToInt(Proposal::channels).min().orElseThrow();
         Geometry geometry = edges.stream().allMatch(EdgePlan::isOnDevice)
-                ? factory.geometry().withChannels(channels)
-                : factory.geometry()
-                        .withChannels(Math.min(channels, CHANNELS_THROUGH_HOST))
-                        .withLowLatencyBytes(0);
+                ? wanted.withChannels(channels)
+                : wanted.withChannels(Math.min(channels, CHANNELS_THROUGH_HOST)).withLowLatencyBytes(0);
         if (device == null && edges.stream().anyMatch(EdgePlan::isNetwork)) {
             // Each step, and each batch of credits, costs the executor's own thread system calls.
             geometry = geometry.doubled();
         }
-        return new PeerTable.Request(
+        return new PeerTable.Terms(
                 mesh, device, topology, preferences, ring, geometry, environment, config.gpuDirect(), config.timeout());
     }
 }

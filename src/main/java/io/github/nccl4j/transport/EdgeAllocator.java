@@ -10,7 +10,6 @@ import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.memory.SharedMemory;
 import io.github.nccl4j.transport.fifo.FifoLayout;
 import io.github.nccl4j.transport.fifo.FifoMemory;
-import io.github.nccl4j.transport.proxy.NetEdge;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
 import java.net.ProtocolException;
@@ -23,10 +22,10 @@ import java.util.Objects;
  *
  * @param scope owns the memory until the end is retained, and must last until the other end has opened the offer
  */
-record EdgeAllocator(PeerTable.Request request, EdgePlan edge, boolean sends, FifoLayout layout, Scope scope) {
+record EdgeAllocator(PeerTable.Terms terms, EdgePlan edge, boolean sends, FifoLayout layout, Scope scope) {
     /** An end that has made its offer, and waits for the other's. */
     interface Offered {
-        EdgeEnd open(Decoder theirs) throws ProtocolException;
+        FifoMemory open(Decoder theirs) throws ProtocolException;
     }
 
     int peer() {
@@ -44,7 +43,7 @@ record EdgeAllocator(PeerTable.Request request, EdgePlan edge, boolean sends, Fi
             if (edge.isOnDevice() && ordinal != gpu().ordinal()) {
                 gpu().reach(Driver.devices().get(ordinal));
             }
-            return end(ours, other);
+            return join(ours, other);
         };
     }
 
@@ -57,7 +56,7 @@ record EdgeAllocator(PeerTable.Request request, EdgePlan edge, boolean sends, Fi
         return theirs -> {
             Allocation other = scope.add(IpcMemory.open(gpu(), theirs.bytes(), lease::release));
             lease.retain();
-            return end(ours, other);
+            return join(ours, other);
         };
     }
 
@@ -66,20 +65,20 @@ record EdgeAllocator(PeerTable.Request request, EdgePlan edge, boolean sends, Fi
         Allocation ours = map(memory);
         offer.int64(memory.pid()).int32(memory.descriptor()).int64(memory.tag());
         return theirs ->
-                end(ours, map(new SharedMemory(theirs.int64(), theirs.int32(), theirs.int64(), bytes(!sends))));
+                join(ours, map(new SharedMemory(theirs.int64(), theirs.int32(), theirs.int64(), bytes(!sends))));
     }
 
     Offered overNetwork() {
-        FifoMemory link = new FifoMemory(onHost(layout.receiverBytes()), onHost(layout.senderBytes()));
-        Allocation slots = request.gpuDirect()
-                ? onDevice(NetEdge.deviceSlotsOffset(
-                        layout.geometry(), layout.geometry().channels()))
-                : null;
-        return _ -> new EdgeEnd(edge, peer(), link, slots);
+        FifoMemory link = new FifoMemory(
+                layout,
+                onHost(layout.receiverBytes()),
+                onHost(layout.senderBytes()),
+                terms.gpuDirect() ? onDevice(layout.geometry().channels() * layout.slotsBytes()) : null);
+        return _ -> link;
     }
 
-    private EdgeEnd end(Allocation ours, Allocation theirs) {
-        return new EdgeEnd(edge, peer(), sends ? new FifoMemory(theirs, ours) : new FifoMemory(ours, theirs), null);
+    private FifoMemory join(Allocation ours, Allocation theirs) {
+        return new FifoMemory(layout, sends ? theirs : ours, sends ? ours : theirs, null);
     }
 
     private long bytes(boolean ofSender) {
@@ -87,7 +86,7 @@ record EdgeAllocator(PeerTable.Request request, EdgePlan edge, boolean sends, Fi
     }
 
     private Allocation map(SharedMemory memory) {
-        return scope.add(memory.map(request.device(), what()));
+        return scope.add(memory.map(terms.device(), what()));
     }
 
     private Allocation onDevice(long bytes) {
@@ -96,7 +95,7 @@ record EdgeAllocator(PeerTable.Request request, EdgePlan edge, boolean sends, Fi
 
     private Allocation onHost(long bytes) {
         return scope.add(
-                request.device() == null
+                terms.device() == null
                         ? HostMemory.allocate(bytes, what())
                         : DeviceMemory.allocatePinned(gpu(), bytes, what()));
     }
@@ -106,6 +105,6 @@ record EdgeAllocator(PeerTable.Request request, EdgePlan edge, boolean sends, Fi
     }
 
     private Context gpu() {
-        return Objects.requireNonNull(request.device());
+        return Objects.requireNonNull(terms.device());
     }
 }

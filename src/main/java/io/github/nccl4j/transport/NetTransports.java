@@ -4,7 +4,7 @@ import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.loader.Plugins;
 import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.transport.rdma.RdmaTransport;
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import io.github.nccl4j.transport.socket.SocketTransport;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,17 +16,12 @@ import java.util.ServiceLoader;
 public final class NetTransports {
     private NetTransports() {}
 
-    /** Returns every transport, usable here or not. The built-in ones come first. */
-    public static List<NetTransport> all() {
-        return all(System.getenv());
-    }
-
-    /** Like {@link #all()}, with these variables for the built-in ones. */
+    /** Returns every transport, usable here or not. The built-in ones come first, and get these variables. */
     public static List<NetTransport> all(Map<String, String> environment) {
         List<NetTransport> all = new ArrayList<>(List.of(
                 new SocketTransport(),
-                new RdmaTransport(Mode.WRITE, environment),
-                new RdmaTransport(Mode.SEND, environment)));
+                new RdmaTransport(Verb.WRITE, environment),
+                new RdmaTransport(Verb.SEND, environment)));
         all.addAll(Plugins.load(NetTransport.class, ServiceLoader.Provider::get));
         return all;
     }
@@ -37,11 +32,6 @@ public final class NetTransports {
      * @throws IllegalArgumentException if there is none
      * @throws UnavailableException if it cannot be used here, or if there are several
      */
-    public static NetTransport named(String name) {
-        return named(name, System.getenv());
-    }
-
-    /** Like {@link #named(String)}, with these variables for a built-in one. */
     public static NetTransport named(String name, Map<String, String> environment) {
         NetTransport found = Plugins.named("network transport", name, all(environment), NetTransport::name, "");
         Optional<String> problem = found.problem();

@@ -12,7 +12,6 @@ import io.github.nccl4j.transport.proxy.Proxy;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,8 +46,9 @@ final class PeerConnector {
 
     private record Mailbox(String purpose, int peer, boolean sends) {}
 
+    final Doorbell doorbell;
     private final PeerTable table;
-    private final PeerTable.Request request;
+    private final PeerTable.Terms terms;
     private final Member member;
     private final Proxy proxy;
     private final Map<Integer, PeerConnector> inProcess = new ConcurrentHashMap<>();
@@ -57,29 +57,30 @@ final class PeerConnector {
     private final Queue<Integer> toStart = new ConcurrentLinkedQueue<>();
 
     /** The set-ups under way, by peer. Only the thread uses it. */
-    private final Map<Integer, PeerConnection> unfinished = new LinkedHashMap<>();
+    private final Map<Integer, EdgePair> unfinished = new LinkedHashMap<>();
 
     private volatile @Nullable DataPort port;
     private volatile @Nullable Thread thread;
     private volatile boolean closed;
 
-    PeerConnector(PeerTable table, PeerTable.Request request, Proxy proxy) {
+    PeerConnector(PeerTable table, PeerTable.Terms terms, Proxy proxy, Doorbell doorbell) {
+        this.doorbell = doorbell;
         this.table = table;
-        this.request = request;
-        this.member = request.mesh().member();
+        this.terms = terms;
+        this.member = terms.mesh().member();
         this.proxy = proxy;
     }
 
     /** Collective. Finds the other ranks of this process, and starts to answer all peers. */
     void start(Scope scope) {
-        List<Long> tokens = TypedGather.all(
-                request.mesh(), new Encoder().int64(InProcessObjects.offer(this, scope)), Decoder::int64);
+        List<Long> tokens =
+                TypedGather.all(terms.mesh(), new Encoder().int64(InProcessObjects.offer(this, scope)), Decoder::int64);
         for (int peer = 0; peer < member.size(); peer++) {
-            if (request.sharesProcessWith(peer)) {
+            if (terms.sharesProcessWith(peer)) {
                 inProcess.put(peer, InProcessObjects.take(tokens.get(peer), PeerConnector.class));
             }
         }
-        if (inProcess.size() < member.size()) {
+        if (table.spansProcesses()) {
             port().onConnect(MESSAGES, this::want);
         }
         if (member.size() > 1) {
@@ -87,18 +88,14 @@ final class PeerConnector {
         }
     }
 
-    Set<Integer> ranksInProcess() {
-        return Collections.unmodifiableSet(inProcess.keySet());
-    }
-
     /** Begins the ring's connection, which the caller must advance. */
-    PeerConnection beginRing() {
+    EdgePair beginRing() {
         int rank = member.rank();
         return begin(
                 RING,
-                request.edge(rank, request.ring().next(rank)),
-                request.edge(request.ring().previous(rank), rank),
-                request.geometry());
+                terms.edge(rank, terms.ring().next(rank)),
+                terms.edge(terms.ring().previous(rank), rank),
+                terms.geometry());
     }
 
     /** Has the thread make the connection for messages with this peer, unless it has been asked to before. */
@@ -129,7 +126,7 @@ final class PeerConnector {
         abandonAll();
     }
 
-    private boolean advance(Map.Entry<Integer, PeerConnection> setup) {
+    private boolean advance(Map.Entry<Integer, EdgePair> setup) {
         return setup.getValue().advance(proxy) && table.add(setup.getKey(), setup.getValue());
     }
 
@@ -147,36 +144,35 @@ final class PeerConnector {
         }
     }
 
-    private PeerConnection beginMessages(int peer) {
+    private EdgePair beginMessages(int peer) {
         PeerConnector neighbour = inProcess.get(peer);
         if (neighbour != null) {
             neighbour.want(member.rank()); // a rank in another process learns of it from the call to its port
         }
-        EdgePlan out = request.edge(member.rank(), peer);
-        EdgePlan in = request.edge(peer, member.rank());
-        Geometry ring = request.geometry();
+        EdgePlan out = terms.edge(member.rank(), peer);
+        EdgePlan in = terms.edge(peer, member.rank());
+        Geometry ring = terms.geometry();
         int most = out.isOnDevice() && in.isOnDevice() ? CHANNELS_ON_DEVICE : CHANNELS_THROUGH_HOST;
-        int channels = request.device() == null ? 1 : Math.min(ring.channels(), most);
+        int channels = terms.device() == null ? 1 : Math.min(ring.channels(), most);
         return begin(MESSAGES, out, in, ring.withChannels(channels).withLowLatencyBytes(0));
     }
 
-    private PeerConnection begin(String purpose, EdgePlan out, EdgePlan in, Geometry geometry) {
+    private EdgePair begin(String purpose, EdgePlan out, EdgePlan in, Geometry geometry) {
         FifoLayout layout = new FifoLayout(geometry);
         Scope offers = new Scope();
-        return new PeerConnection(
-                layout,
+        return new EdgePair(
                 offers,
-                begin(purpose, new EdgeAllocator(request, out, true, layout, offers)),
-                begin(purpose, new EdgeAllocator(request, in, false, layout, offers)));
+                begin(purpose, new EdgeAllocator(terms, out, true, layout, offers)),
+                begin(purpose, new EdgeAllocator(terms, in, false, layout, offers)));
     }
 
-    private EdgeSetup begin(String purpose, EdgeAllocator end) {
+    private EdgeEnd begin(String purpose, EdgeAllocator end) {
         int peer = end.peer();
         PeerConnector other = inProcess.get(peer);
         if (other == null || end.edge().isNetwork()) {
-            return new EdgeSetup(end, end.sends() ? port().connect(peer, purpose) : port().accept(peer, purpose), null);
+            return new EdgeEnd(end, end.sends() ? port().connect(peer, purpose) : port().accept(peer, purpose), null);
         }
-        return new EdgeSetup(
+        return new EdgeEnd(
                 end,
                 null,
                 new PairHandshake.InProcess(
@@ -191,7 +187,7 @@ final class PeerConnector {
 
     /** Ranks of one process open a port only if they need one. */
     private DataPort port() {
-        DataPort opened = request.mesh().dataPort();
+        DataPort opened = terms.mesh().dataPort();
         port = opened;
         return opened;
     }

@@ -38,9 +38,9 @@ final class PeerMemoryLease extends Shared {
 
     private boolean peerHasLetGo() {
         try {
-            ByteBuffer goodbye = ByteBuffer.allocate(PairHandshake.MESSAGE_BYTES + 1);
             // The sender's goodbye may still be unread.
-            return socket.read(goodbye) < 0 || socket.read(goodbye) < 0;
+            socket.read(ByteBuffer.allocate(PairHandshake.MESSAGE_BYTES));
+            return socket.read(ByteBuffer.allocate(1)) < 0;
         } catch (IOException peerIsGone) {
             return true;
         }

@@ -44,7 +44,7 @@ public final class PeerTable {
     private static final Backoff PREPARE_BACKOFF = new Backoff(0, 0, 10_000_000);
 
     /** What a rank needs in order to make its ends. {@code preferences} are by rank, and {@code environment} is for its network transports. */
-    public record Request(
+    public record Terms(
             Mesh mesh,
             @Nullable Context device,
             Topology topology,
@@ -66,36 +66,36 @@ public final class PeerTable {
         }
     }
 
-    private final Request request;
+    private final Terms terms;
     private final Member member;
+    private final Doorbell doorbell = new Doorbell();
     private final Proxy proxy;
     private final PeerConnector connector;
 
     /** By peer, once it is made. Written under this object's monitor, which also guards the fields that change. */
-    private final AtomicReferenceArray<@Nullable PeerConnection> byPeer;
+    private final AtomicReferenceArray<@Nullable EdgePair> byPeer;
 
     private final Set<Integer> closedPeers = ConcurrentHashMap.newKeySet();
-    private @Nullable PeerConnection ringConnection;
+    private @Nullable EdgePair ringEnds;
     private IntConsumer onPeerClosed = _ -> {};
     private long lastCheckNanos = System.nanoTime();
     private boolean released;
 
-    /** {@code wakeExecutor} runs after the proxy has advanced a counter, and must not block. */
-    public PeerTable(Request request, Runnable wakeExecutor) {
-        this.request = request;
-        this.member = request.mesh().member();
-        this.proxy = new Proxy(member, request.timeout(), wakeExecutor);
-        this.connector = new PeerConnector(this, request, proxy);
+    public PeerTable(Terms terms) {
+        this.terms = terms;
+        this.member = terms.mesh().member();
+        this.proxy = new Proxy(member, terms.timeout(), doorbell::ring);
+        this.connector = new PeerConnector(this, terms, proxy, doorbell);
         this.byPeer = new AtomicReferenceArray<>(member.size());
     }
 
     /** Collective. The scope must last until every rank has returned. If this throws, fail the job and {@link #release}. */
     public void connectRing(Scope scope) {
-        member.describeEdgesWith(other ->
-                request.edge(ring().previous(other), other) + " and " + request.edge(other, ring().next(other)));
+        member.describeEdgesWith(
+                other -> terms.edge(ring().previous(other), other) + " and " + terms.edge(other, ring().next(other)));
         connector.start(scope);
-        PeerConnection connection = connector.beginRing();
-        ringConnection = connection;
+        EdgePair connection = connector.beginRing();
+        ringEnds = connection;
         try {
             await(() -> connection.advance(proxy), "the edges of the ring");
             proxy.awaitConnected();
@@ -129,12 +129,12 @@ public final class PeerTable {
     }
 
     private void await(BooleanSupplier done, String what) {
-        Duration limit = Deadline.after(request.timeout()).limit().plus(PREPARE_GRACE);
+        Duration limit = Deadline.after(terms.timeout()).limit().plus(PREPARE_GRACE);
         Waits.until(done, what, limit, PREPARE_BACKOFF, member);
     }
 
     /** Takes over a connection that is made, and returns true, unless the table has been released. */
-    synchronized boolean add(int peer, PeerConnection connection) {
+    synchronized boolean add(int peer, EdgePair connection) {
         if (!released) {
             byPeer.set(peer, connection);
         }
@@ -148,7 +148,7 @@ public final class PeerTable {
         }
         lastCheckNanos = System.nanoTime();
         for (int peer = 0; peer < byPeer.length(); peer++) {
-            PeerConnection connection = byPeer.get(peer);
+            EdgePair connection = byPeer.get(peer);
             if (connection != null && !hasClosed(peer) && connection.senderHasClosed()) {
                 closedPeers.add(peer);
                 onPeerClosed.accept(peer);
@@ -177,39 +177,43 @@ public final class PeerTable {
 
     /** Returns this rank's ends of the ring. */
     public EdgePair ends() {
-        return Objects.requireNonNull(ringConnection).pair();
+        return Objects.requireNonNull(ringEnds);
     }
 
     /** Returns the edges to and from a peer that a call has been {@linkplain #prepare prepared} for. */
     public EdgePair with(int peer) {
-        return Objects.requireNonNull(byPeer.get(peer)).pair();
+        return Objects.requireNonNull(byPeer.get(peer));
+    }
+
+    /** Returns what wakes this rank's executor when the proxy, or a peer in this process, has advanced a counter. */
+    public Doorbell doorbell() {
+        return doorbell;
+    }
+
+    public Duration timeout() {
+        return terms.timeout();
     }
 
     public Mesh mesh() {
-        return request.mesh();
+        return terms.mesh();
     }
 
     public Ring ring() {
-        return request.ring();
+        return terms.ring();
     }
 
     public Geometry geometry() {
-        return request.geometry();
-    }
-
-    /** Returns the ranks in this process, this one included. */
-    public Set<Integer> ranksInProcess() {
-        return connector.ranksInProcess();
+        return terms.geometry();
     }
 
     /** Returns whether a rank is in another process, and so could outlive this one. */
     public boolean spansProcesses() {
-        return ranksInProcess().size() < member.size();
+        return IntStream.range(0, member.size()).anyMatch(peer -> !terms.sharesProcessWith(peer));
     }
 
     /** Delivers what the executor has sent, leaves the job and lets the memory go. The executor's work has ended. */
     public void release() {
-        List<PeerConnection> all;
+        List<EdgePair> all;
         synchronized (this) {
             released = true;
             all = IntStream.range(0, byPeer.length())
@@ -221,13 +225,13 @@ public final class PeerTable {
             // First, so that the failure has been passed on before a neighbour sees its edge end.
             mesh().close();
         } else {
-            all.forEach(PeerConnection::sayGoodbye);
+            all.forEach(pair -> pair.out().sayGoodbye());
         }
         connector.close();
         proxy.close();
-        all.forEach(PeerConnection::release);
-        if (ringConnection != null) {
-            ringConnection.release();
+        all.forEach(EdgePair::release);
+        if (ringEnds != null) {
+            ringEnds.release();
         }
         mesh().close();
     }

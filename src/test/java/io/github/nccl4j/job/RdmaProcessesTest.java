@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class RdmaProcessesTest {
     @BeforeEach
     void assumeADevice() {
-        Optional<String> problem = new RdmaTransport(RdmaTransport.Mode.WRITE, System.getenv()).problem();
+        Optional<String> problem = new RdmaTransport(RdmaTransport.Verb.WRITE, System.getenv()).problem();
         assumeTrue(problem.isEmpty(), problem::orElseThrow);
     }
 

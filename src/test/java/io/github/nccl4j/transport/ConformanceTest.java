@@ -3,7 +3,7 @@ package io.github.nccl4j.transport;
 import io.github.nccl4j.conformance.NetTransportConformance;
 import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.transport.rdma.RdmaTransport;
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 
@@ -12,7 +12,7 @@ class ConformanceTest {
     class Socket extends NetTransportConformance {
         @Override
         protected NetTransport transport() {
-            return NetTransports.named("socket");
+            return NetTransports.named("socket", System.getenv());
         }
     }
 
@@ -21,7 +21,7 @@ class ConformanceTest {
     class RdmaWrite extends NetTransportConformance {
         @Override
         protected NetTransport transport() {
-            return new RdmaTransport(Mode.WRITE, System.getenv());
+            return new RdmaTransport(Verb.WRITE, System.getenv());
         }
     }
 
@@ -30,7 +30,7 @@ class ConformanceTest {
     class RdmaSend extends NetTransportConformance {
         @Override
         protected NetTransport transport() {
-            return new RdmaTransport(Mode.SEND, System.getenv());
+            return new RdmaTransport(Verb.SEND, System.getenv());
         }
     }
 }

@@ -28,7 +28,7 @@ class NetTransportsTest {
 
     @Test
     void anUnknownNameListsTheKnownOnes() {
-        assertThatThrownBy(() -> NetTransports.named("tcp"))
+        assertThatThrownBy(() -> NetTransports.named("tcp", System.getenv()))
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessageContainingAll("'tcp'", "[socket, rdma, rdma-send]");
     }
@@ -61,7 +61,7 @@ class NetTransportsTest {
         ClassLoader before = Thread.currentThread().getContextClassLoader();
         try (URLClassLoader loader = new URLClassLoader(new URL[] {jar.toUri().toURL()}, before)) {
             Thread.currentThread().setContextClassLoader(loader);
-            return NetTransports.named(name);
+            return NetTransports.named(name, System.getenv());
         } finally {
             Thread.currentThread().setContextClassLoader(before);
         }

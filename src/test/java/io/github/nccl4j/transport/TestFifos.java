@@ -33,8 +33,10 @@ public final class TestFifos {
         this.geometry = geometry;
         this.layout = new FifoLayout(geometry);
         this.link = new FifoMemory(
+                layout,
                 HostMemory.allocate(layout.receiverBytes(), "test FIFOs"),
-                HostMemory.allocate(layout.senderBytes(), "test FIFOs"));
+                HostMemory.allocate(layout.senderBytes(), "test FIFOs"),
+                null);
         this.memory = link.receiverPart().segment();
         this.steps = new long[geometry.channels()];
         this.noise = new byte[2 * geometry.slotBytes()];

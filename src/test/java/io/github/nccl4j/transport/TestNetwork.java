@@ -106,7 +106,7 @@ public final class TestNetwork implements AutoCloseable {
 
     private End end(int from, int to, NetTransport transport, Geometry geometry, SocketChannel socket) {
         TestFifos fifos = new TestFifos(geometry);
-        ends.add(new End(fifos, new NetEdge(from, to, transport, socket, geometry, fifos.link)));
+        ends.add(new End(fifos, new NetEdge(from, to, transport, socket, fifos.link)));
         return ends.getLast();
     }
 

@@ -139,7 +139,7 @@ public final class Doctor {
 
     /** Says what the ring engine can do on an architecture, and throws if that is nothing. */
     static String kernels(int architecture) {
-        List<KernelRegistry.Entry> kernels =
+        List<KernelRegistry.Kernel> kernels =
                 KernelRegistry.bundled().forArchitecture(architecture).entries();
         Set<DataType> lacking = EnumSet.copyOf(RingLimits.TYPES);
         kernels.forEach(kernel -> lacking.removeAll(kernel.types()));

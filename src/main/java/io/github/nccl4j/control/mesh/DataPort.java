@@ -23,11 +23,10 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes one rank's data connections, and holds those that have come before it asked for them. No method waits for a peer.
- * A purpose is up to 100 characters that tell a pair's connections apart, and may be used again.
+ * A purpose is a word that tells a pair's connections apart, and may be used again.
  */
 public final class DataPort implements Listener.Acceptor {
     private static final String PREFIX = "data:";
-    private static final int MAX_PURPOSE_CHARS = 100;
 
     /** A wait that is shorter than this is not worth a control link to see whether the peer is still there. */
     private static final Duration PROBE_DELAY = Duration.ofMillis(200);
@@ -78,7 +77,7 @@ public final class DataPort implements Listener.Acceptor {
 
     /** Starts to open a connection, which the peer gets from {@link #accept}. It is made whether or not the peer calls that. */
     public PendingSocket connect(int peer, String purpose) {
-        check(peer, purpose);
+
         PendingSocket pending = new PendingSocket(peer, new ConcurrentLinkedQueue<>());
         Hello hello = identity.hello(PREFIX + purpose, peer);
         loop.run(() -> pending.dialer = Dialer.start(loop, addresses.apply(peer), hello, identity.secret(), pending));
@@ -87,21 +86,12 @@ public final class DataPort implements Listener.Acceptor {
 
     /** Returns the other end of the peer's {@link #connect} with this purpose, which may have come already. */
     public PendingSocket accept(int peer, String purpose) {
-        check(peer, purpose);
+
         return new PendingSocket(peer, loop.get(() -> unclaimed(peer, PREFIX + purpose)));
     }
 
     private Queue<SocketChannel> unclaimed(int peer, String purpose) {
         return unclaimed.computeIfAbsent(new Caller(peer, purpose), _ -> new ConcurrentLinkedQueue<>());
-    }
-
-    private void check(int peer, String purpose) {
-        if (peer < 0 || peer >= identity.size() || purpose.length() > MAX_PURPOSE_CHARS) {
-            throw new IllegalArgumentException("a data connection needs a peer from 0 to " + (identity.size() - 1)
-                    + " and a purpose of at most " + MAX_PURPOSE_CHARS + " characters, but got " + peer + " and \""
-                    + purpose + "\"");
-        }
-        member.checkLatch();
     }
 
     /** Closes the connections that nobody has taken, and all that come later. */

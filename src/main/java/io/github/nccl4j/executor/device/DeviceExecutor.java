@@ -28,7 +28,7 @@ final class DeviceExecutor extends DeviceBackend {
     private final List<Shared> held;
 
     DeviceExecutor(
-            KernelLauncher.Rank rank,
+            RankState rank,
             Kernels kernels,
             DeviceOptions options,
             PeerTable peerTable,

@@ -7,13 +7,11 @@ import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
 import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.error.UnavailableException;
-import io.github.nccl4j.executor.ExecutorFactory;
 import io.github.nccl4j.executor.device.BlockBudget.Reservation;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.sync.Shared;
-import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.topology.LinkKind;
 import io.github.nccl4j.topology.Topology;
 import io.github.nccl4j.transport.InProcessObjects;
@@ -21,24 +19,21 @@ import io.github.nccl4j.transport.PeerTable;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.IntToLongFunction;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** Makes a rank's executor for a GPU. The lowest of a process's ranks on the GPU reserves blocks for them all. */
-public final class DeviceExecutorFactory implements ExecutorFactory {
+public final class DeviceExecutorFactory {
     /** A link between GPUs is slower than their memory, so fewer blocks fill it. Not measured. */
     private static final int CHANNELS_BETWEEN_GPUS = 32;
 
     private final Context context;
     private final DeviceOptions options;
-    private final Duration timeout;
+
     private final Kernels kernels;
     private final int reserver;
     private final Geometry geometry;
     private final long token;
-    private final Supplier<TunerCache> advice;
 
-    /** {@code advice} is asked at the start, when the ring has been planned. */
     public DeviceExecutorFactory(
             Context context,
             int rank,
@@ -46,13 +41,11 @@ public final class DeviceExecutorFactory implements ExecutorFactory {
             DeviceOptions options,
             int maxChannels,
             Duration timeout,
-            Supplier<TunerCache> advice,
             Scope scope) {
         int size = topology.sites().size();
         this.context = context;
         this.options = options;
-        this.timeout = timeout;
-        this.advice = advice;
+
         this.kernels = new Kernels(context, Math.min(context.architecture(), options.maxArchitecture()), size, timeout);
         List<Integer> sharing = IntStream.range(0, size)
                 .filter(other -> topology.route(rank, other).kind() == LinkKind.SAME_GPU)
@@ -84,34 +77,30 @@ public final class DeviceExecutorFactory implements ExecutorFactory {
         this.geometry = options.geometry().withChannels(channels);
     }
 
-    @Override
+    /** Returns the geometry that this rank would like. The ring takes the fewest channels that any rank names. */
     public Geometry geometry() {
         return geometry;
     }
 
-    @Override
+    /** Returns a {@link InProcessObjects} token for the other ranks of this process. */
     public long token() {
         return token;
     }
 
-    /** A kernel never sleeps. */
-    @Override
-    public void wake() {}
-
-    @Override
-    public Backend start(PeerTable peerTable, IntToLongFunction tokens, Scope scope) {
+    /** Makes the executor, which takes over the table unless this throws. {@code tokens} gives each rank's. */
+    public Backend start(PeerTable peerTable, TunerCache advice, IntToLongFunction tokens, Scope scope) {
         Member member = peerTable.mesh().member();
-        RankState state = RankState.create(scope, context, peerTable, options.systemScope());
+
         Allocation memory = scope.add(DeviceMemory.allocatePinned(
                 context, KernelStatus.bytes(member.size()), "the status of rank " + member.rank()));
-        KernelLauncher.Rank rank = new KernelLauncher.Rank(context, state, memory.address(), Waits.nanos(timeout));
+        RankState state = RankState.create(scope, context, memory.address(), peerTable, options.systemScope());
         Reservation blocks = InProcessObjects.take(tokens.applyAsLong(reserver), Reservation.class);
         List<Shared> held = List.of(blocks, state.memory(), memory);
         held.forEach(Shared::retain);
         blocks.shrinkTo(peerTable.geometry().channels());
-        KernelStatus status = new KernelStatus(memory.segment(), peerTable, timeout);
+        KernelStatus status = new KernelStatus(memory.segment(), peerTable);
         peerTable.onPeerClosed(status::peerClosed);
         member.attach(status);
-        return new DeviceExecutor(rank, kernels, options, peerTable, advice.get(), status, held);
+        return new DeviceExecutor(state, kernels, options, peerTable, advice, status, held);
     }
 }

@@ -35,7 +35,7 @@ final class DeviceFolder {
 
     /** Loads the kernel, for which it waits up to the limit for the device to be idle. */
     DeviceFolder(Context context, Duration limit) {
-        KernelRegistry.Entry entry = KernelRegistry.folding(context.architecture());
+        KernelRegistry.Kernel entry = KernelRegistry.folding(context.architecture());
         LoadedModules.loadWhenIdle(context, List.of(entry), "the hybrid mode's kernel", limit);
         Arena arena = Arena.ofAuto();
         this.context = context;

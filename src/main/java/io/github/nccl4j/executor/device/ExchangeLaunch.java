@@ -52,7 +52,7 @@ final class ExchangeLaunch {
     private int listed;
     private int channelsDealt;
 
-    ExchangeLaunch(KernelLauncher.Rank rank, PeerTable peerTable, DeviceOptions options, MemorySegment function) {
+    ExchangeLaunch(RankState rank, PeerTable peerTable, DeviceOptions options, MemorySegment function) {
         this.context = rank.context();
         this.peerTable = peerTable;
         this.options = options;
@@ -61,8 +61,8 @@ final class ExchangeLaunch {
         this.exchange = launcher.argument();
         this.header = Nccl4jExchange.header(exchange);
         this.connections = new long[peerTable.ring().size()];
-        Nccl4jExchange.send(exchange, rank.state().sendTable());
-        Nccl4jExchange.recv(exchange, rank.state().recvTable());
+        Nccl4jExchange.send(exchange, rank.sendTable());
+        Nccl4jExchange.recv(exchange, rank.recvTable());
         for (int i = 0; i < INLINE; i++) {
             items[i] = Nccl4jExchange.transfers(exchange, i);
         }
@@ -101,7 +101,7 @@ final class ExchangeLaunch {
     }
 
     private void list(Route route, CudaQueue queue) {
-        int most = peerTable.with(route.peer()).layout().geometry().channels();
+        int most = peerTable.with(route.peer()).geometry().channels();
         long ends = connectionsTo(route.peer()) + (route.sends() ? 0 : most * Nccl4jConnection.sizeof());
         int channels = 1;
         for (int i = 0; i < route.calls().size(); i++) {

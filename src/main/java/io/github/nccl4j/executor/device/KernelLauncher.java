@@ -21,21 +21,18 @@ final class KernelLauncher {
     private static final long PARAM_BUFFER_POINTER = 1;
     private static final long PARAM_BUFFER_SIZE = 2;
 
-    /** What all of a rank's launches share. {@code status} is the address of its {@code Nccl4jStatus}. */
-    record Rank(Context context, RankState state, long status, long timeoutNanos) {}
-
     private final Context context;
     private final MemorySegment argument;
     private final MemorySegment size;
     private final MemorySegment extra;
 
-    KernelLauncher(Rank rank, long bytes) {
+    KernelLauncher(RankState rank, long bytes) {
         Arena arena = Arena.ofAuto();
         context = rank.context();
         argument = arena.allocate(bytes, Long.BYTES);
         Nccl4jControl.status(argument, rank.status());
-        Nccl4jControl.faultClaim(argument, rank.state().faultClaim());
-        Nccl4jControl.endedBlocks(argument, rank.state().endedBlocks());
+        Nccl4jControl.faultClaim(argument, rank.faultClaim());
+        Nccl4jControl.endedBlocks(argument, rank.endedBlocks());
         Nccl4jControl.timeoutNanos(argument, rank.timeoutNanos());
         // Passing a buffer and its size, not a list of parameters, lets a launch leave out the unused items.
         size = arena.allocate(JAVA_LONG);

@@ -15,7 +15,7 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 
 /** Which kernels the jar holds, and which of them runs an operation. Needs no GPU. */
-public record KernelRegistry(List<Entry> entries) {
+public record KernelRegistry(List<Kernel> entries) {
     /**
      * One kernel, in a PTX module of the same name.
      *
@@ -23,7 +23,7 @@ public record KernelRegistry(List<Entry> entries) {
      * @param ranks the ring size that it is specialised for, or 0 for any
      * @param types those that it reduces; none for the exchange kernel
      */
-    public record Entry(String name, int target, int ranks, Set<DataType> types) {
+    public record Kernel(String name, int target, int ranks, Set<DataType> types) {
         public String ptx() {
             return resource(name + ".ptx");
         }
@@ -38,7 +38,7 @@ public record KernelRegistry(List<Entry> entries) {
                 .lines()
                 .filter(line -> !line.startsWith("#"))
                 .map(line -> line.split("\t", -1))
-                .map(fields -> new Entry(
+                .map(fields -> new Kernel(
                         fields[0],
                         Integer.parseInt(fields[1]),
                         Integer.parseInt(fields[2]),
@@ -50,19 +50,19 @@ public record KernelRegistry(List<Entry> entries) {
     }
 
     /** Returns the hybrid mode's kernel. The table leaves it out, since a ring never loads it. */
-    public static Entry folding(int architecture) {
+    public static Kernel folding(int architecture) {
         if (architecture < 70) {
             throw new UnavailableException("the hybrid mode has no kernel for sm_" + architecture
                     + "; use a GPU of sm_70 or newer, or the native mode");
         }
         int target = architecture < 80 ? 70 : 80;
-        return new Entry("fold_sm" + target, target, 0, Set.of());
+        return new Kernel("fold_sm" + target, target, 0, Set.of());
     }
 
     /** Keeps the kernels of the newest target that the architecture runs. */
     public KernelRegistry forArchitecture(int architecture) {
         int target = entries.stream()
-                .mapToInt(Entry::target)
+                .mapToInt(Kernel::target)
                 .filter(candidate -> candidate <= architecture)
                 .max()
                 .orElseThrow(() -> new UnavailableException("the ring engine has no kernels for sm_" + architecture
@@ -78,18 +78,18 @@ public record KernelRegistry(List<Entry> entries) {
     }
 
     /** Returns the most specialised kernel that reduces the type. */
-    Optional<Entry> reducing(DataType type, int ranks) {
+    Optional<Kernel> reducing(DataType type, int ranks) {
         return entries.stream()
                 .filter(entry -> entry.serves(ranks) && entry.types().contains(type))
-                .max(Comparator.comparingInt(Entry::ranks));
+                .max(Comparator.comparingInt(Kernel::ranks));
     }
 
     /** Returns a kernel for operations that only copy, to which the type means nothing. */
-    Entry copying(int ranks) {
+    Kernel copying(int ranks) {
         return reducing(DataType.FLOAT32, ranks).orElseThrow(() -> missing(DataType.FLOAT32, ranks));
     }
 
-    Entry exchange() {
+    Kernel exchange() {
         return entries.stream()
                 .filter(entry -> entry.types().isEmpty())
                 .findFirst()

@@ -30,11 +30,11 @@ final class KernelStatus implements Member.Monitor {
     private final Duration timeout;
     private final AtomicLong launched = new AtomicLong();
 
-    KernelStatus(MemorySegment memory, PeerTable peerTable, Duration timeout) {
+    KernelStatus(MemorySegment memory, PeerTable peerTable) {
         this.memory = memory;
         this.peerTable = peerTable;
         this.member = peerTable.mesh().member();
-        this.timeout = timeout;
+        this.timeout = peerTable.timeout();
     }
 
     /** Returns the size of the status with the flags that follow it, or where a rank's flag lies. */

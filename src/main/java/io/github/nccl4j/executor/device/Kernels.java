@@ -56,7 +56,7 @@ final class Kernels {
         return wanted;
     }
 
-    private MemorySegment function(KernelRegistry.Entry entry) {
+    private MemorySegment function(KernelRegistry.Kernel entry) {
         return LoadedModules.function(context, entry);
     }
 

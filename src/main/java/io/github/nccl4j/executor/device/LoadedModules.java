@@ -17,7 +17,7 @@ public final class LoadedModules {
     private LoadedModules() {}
 
     /** Loads those that are missing, at a moment when the device is idle. Throws if none comes within the limit. */
-    public static void loadWhenIdle(Context context, List<KernelRegistry.Entry> entries, String what, Duration limit) {
+    public static void loadWhenIdle(Context context, List<KernelRegistry.Kernel> entries, String what, Duration limit) {
         if (!entries.stream().allMatch(entry -> LOADED.containsKey(new Key(context, entry.name())))) {
             context.reclaimer()
                     .callWhenIdle(
@@ -31,7 +31,7 @@ public final class LoadedModules {
     }
 
     /** Returns the {@code CUfunction} of a kernel that {@link #loadWhenIdle} has loaded. */
-    public static MemorySegment function(Context context, KernelRegistry.Entry entry) {
+    public static MemorySegment function(Context context, KernelRegistry.Kernel entry) {
         return LOADED.computeIfAbsent(
                 new Key(context, entry.name()),
                 key -> PtxModule.load(context, entry.name(), entry.ptx()).function(entry.name()));

@@ -7,20 +7,22 @@ import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Copier;
 import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.transport.PeerTable;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
 /**
- * What one rank's kernels keep in device memory between launches.
+ * What one rank's kernels share between launches. {@code status} is the address of its {@code Nccl4jStatus}, and the device
+ * memory holds:
  *
  * <pre>
  * connections to the next rank | connections from the previous rank | ring order | fault claim | ended blocks
  * </pre>
  */
-record RankState(Allocation memory, int channels, int ranks) {
-    static RankState create(Scope scope, Context context, PeerTable peerTable, boolean systemScope) {
+record RankState(Context context, long status, long timeoutNanos, Allocation memory, int channels, int ranks) {
+    static RankState create(Scope scope, Context context, long status, PeerTable peerTable, boolean systemScope) {
         Ring ring = peerTable.ring();
         int channels = peerTable.geometry().channels();
         long tablesBytes = DeviceConnections.bytes(peerTable.ends());
@@ -33,7 +35,7 @@ record RankState(Allocation memory, int channels, int ranks) {
             MemorySegment.copy(ring.toArray(), 0, image, ValueLayout.JAVA_INT, tablesBytes, ring.size());
             Copier.of(context).upload(memory.address(), image);
         }
-        return new RankState(memory, channels, ring.size());
+        return new RankState(context, status, Waits.nanos(peerTable.timeout()), memory, channels, ring.size());
     }
 
     long sendTable() {

@@ -29,21 +29,21 @@ final class RingLaunch {
     private int workers;
     private long choices;
 
-    RingLaunch(KernelLauncher.Rank rank, PeerTable peerTable, int workerThreads, TunerCache advice) {
+    RingLaunch(RankState rank, PeerTable peerTable, int workerThreads, TunerCache advice) {
         this.launcher = new KernelLauncher(rank, Nccl4jLaunch.sizeof());
         this.peerTable = peerTable;
         this.workerThreads = workerThreads;
         this.advice = advice;
         this.work = new RingWork(peerTable.ring().size(), peerTable.geometry());
         MemorySegment launch = launcher.argument();
-        Nccl4jLaunch.ring(launch, rank.state().ringOrder());
+        Nccl4jLaunch.ring(launch, rank.ringOrder());
         Nccl4jLaunch.ranks(launch, peerTable.ring().size());
         Nccl4jLaunch.position(
                 launch, peerTable.ring().positionOf(peerTable.mesh().rank()));
         for (int i = 0; i < items.length; i++) {
             items[i] = Nccl4jLaunch.work(launch, i);
-            Nccl4jWork.send(items[i], rank.state().sendTable());
-            Nccl4jWork.recv(items[i], rank.state().recvTable());
+            Nccl4jWork.send(items[i], rank.sendTable());
+            Nccl4jWork.recv(items[i], rank.recvTable());
         }
     }
 

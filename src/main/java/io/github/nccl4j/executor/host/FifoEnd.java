@@ -7,8 +7,10 @@ import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.sync.MemoryFaults;
+import io.github.nccl4j.transport.Doorbell;
+import io.github.nccl4j.transport.EdgeEnd;
+import io.github.nccl4j.transport.EdgePair;
 import io.github.nccl4j.transport.fifo.FifoHeaders;
-import io.github.nccl4j.transport.fifo.FifoLayout;
 import io.github.nccl4j.transport.fifo.FifoMemory;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -38,19 +40,34 @@ final class FifoEnd implements PeerWaiter.Awaited {
     private long step;
     private long seen;
 
-    FifoEnd(boolean sender, FifoMemory link, FifoLayout layout, int channel, int peer, Runnable tellPeer) {
-        MemorySegment memory = link.receiverPart().segment();
-        MemorySegment tail = memory.asSlice(layout.tailOffset(channel), JAVA_LONG);
-        MemorySegment head = link.senderPart().segment().asSlice(layout.headOffset(channel), JAVA_LONG);
-        this.slotCount = layout.geometry().slotCount();
-        this.slotBytes = layout.geometry().slotBytes();
-        this.slots = memory.asSlice(layout.slotsOffset(channel), (long) slotCount * slotBytes);
-        this.infos = memory.asSlice(layout.infosOffset(channel), slotCount * INFO_BYTES);
-        this.ours = sender ? tail : head;
-        this.theirs = sender ? head : tail;
+    FifoEnd(boolean sender, FifoMemory link, int channel, int peer, Runnable tellPeer) {
+        this.slotCount = link.geometry().slotCount();
+        this.slotBytes = link.geometry().slotBytes();
+        this.slots = link.slots(channel);
+        this.infos = link.infos(channel);
+        this.ours = sender ? link.tail(channel) : link.head(channel);
+        this.theirs = sender ? link.head(channel) : link.tail(channel);
         this.lead = sender ? slotCount : 0;
         this.peer = peer;
         this.tellPeer = tellPeer;
+    }
+
+    static FifoEnd of(EdgePair pair, boolean sender, int channel) {
+        EdgeEnd end = sender ? pair.out() : pair.in();
+        Doorbell doorbell = end.peerDoorbell();
+        Runnable tellPeer = doorbell == null ? () -> {} : doorbell::ring; // another process just has to look
+        if (end.edge().isNetwork()) {
+            // The proxy polls its sockets each time, so it hears of free slots only now and then.
+            int period = sender ? 1 : pair.geometry().slotCount() / 2;
+            int[] steps = {0};
+            tellPeer = () -> {
+                if (++steps[0] == period) {
+                    steps[0] = 0;
+                    pair.assistProxy();
+                }
+            };
+        }
+        return new FifoEnd(sender, end.link(), channel, end.peer(), tellPeer);
     }
 
     /** Returns whether the current slot is this end's to fill, or to read. */
@@ -93,10 +110,6 @@ final class FifoEnd implements PeerWaiter.Awaited {
     }
 
     /** Fills in the current slot's info. {@code first} marks an operation's first step on this end. */
-    void label(Call call, boolean first, int bytes) {
-        label(call, Choice.DEFAULT, first, bytes);
-    }
-
     void label(Call call, Choice choice, boolean first, int bytes) {
         if (first) {
             FifoHeaders.write(infos, infoOffset() + HEADER, call, choice);
@@ -105,10 +118,6 @@ final class FifoEnd implements PeerWaiter.Awaited {
     }
 
     /** Fails the job unless the current slot begins the same operation. */
-    void checkHeader(Call call, Member member) {
-        checkHeader(call, Choice.DEFAULT, member);
-    }
-
     void checkHeader(Call call, Choice choice, Member member) {
         long at = infoOffset() + HEADER;
         if (!FifoHeaders.matches(infos, at, call, choice)) {

@@ -4,6 +4,7 @@ import io.github.nccl4j.algorithm.Transfers;
 import io.github.nccl4j.algorithm.Transfers.Route;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.transport.EdgePair;
 import io.github.nccl4j.transport.PeerTable;
 import java.lang.foreign.MemorySegment;
@@ -34,15 +35,15 @@ final class HostExchange implements PeerWaiter.Awaited {
 
     private final Member member;
     private final PeerTable peerTable;
-    private final Map<Integer, Doorbell> doorbells;
+
     private final PeerWaiter waiter;
     private final Map<Route, Cursor> cursors = new HashMap<>();
     private final List<Cursor> open = new ArrayList<>();
 
-    HostExchange(PeerTable peerTable, Map<Integer, Doorbell> doorbells, PeerWaiter waiter) {
+    HostExchange(PeerTable peerTable, PeerWaiter waiter) {
         this.member = peerTable.mesh().member();
         this.peerTable = peerTable;
-        this.doorbells = doorbells;
+
         this.waiter = waiter;
     }
 
@@ -64,8 +65,8 @@ final class HostExchange implements PeerWaiter.Awaited {
         Cursor cursor = cursors.get(route);
         if (cursor == null) {
             EdgePair pair = peerTable.with(route.peer());
-            HostChannel channel = HostChannel.of(pair, 0, doorbells);
-            cursor = new Cursor(route, route.sends() ? channel.send() : channel.recv(), pair);
+
+            cursor = new Cursor(route, FifoEnd.of(pair, route.sends(), 0), pair);
             cursors.put(route, cursor);
         }
         cursor.index = 0;
@@ -110,11 +111,11 @@ final class HostExchange implements PeerWaiter.Awaited {
         long at = cursor.route.offset() + cursor.moved;
         int bytes = (int) Math.min(call.bytes() - cursor.moved, end.slotBytes());
         if (cursor.route.sends()) {
-            end.label(call, cursor.moved == 0, bytes);
+            end.label(call, Choice.DEFAULT, cursor.moved == 0, bytes);
             MemorySegment.copy(call.sendSegment(), at, end.slots(), end.slotOffset(), bytes);
         } else {
             if (cursor.moved == 0) {
-                end.checkHeader(call, member);
+                end.checkHeader(call, Choice.DEFAULT, member);
             }
             MemorySegment.copy(end.slots(), end.slotOffset(), call.recvSegment(), at, bytes);
         }

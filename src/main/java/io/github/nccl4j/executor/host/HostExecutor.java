@@ -18,12 +18,11 @@ import io.github.nccl4j.sync.MemoryFaults;
 import io.github.nccl4j.transport.PeerTable;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one rank's operations on host memory: on a stream's thread, or on the caller's if that would only wait. */
-final class HostExecutor extends Backend {
+public final class HostExecutor extends Backend {
     private final PeerTable peerTable;
     private final HostRing ring;
     private final HostExchange exchange;
@@ -31,11 +30,13 @@ final class HostExecutor extends Backend {
     private final Fusion fusion;
     private final HostFolder folder = new HostFolder();
 
-    HostExecutor(PeerTable peerTable, Map<Integer, Doorbell> doorbells, PeerWaiter waiter, TunerCache advice) {
+    public HostExecutor(PeerTable peerTable, TunerCache advice) {
         super(peerTable.mesh().member());
+        PeerWaiter waiter = new PeerWaiter(peerTable);
+        member.attach(waiter);
         this.peerTable = peerTable;
-        this.ring = new HostRing(peerTable, doorbells, waiter, advice);
-        this.exchange = new HostExchange(peerTable, doorbells, waiter);
+        this.ring = new HostRing(peerTable, waiter, advice);
+        this.exchange = new HostExchange(peerTable, waiter);
         this.transfers = new Transfers(member.rank(), member.size());
         this.fusion = new Fusion(member.size());
     }

@@ -10,10 +10,10 @@ import io.github.nccl4j.engine.CallKind;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.spi.Tuner.Choice;
+import io.github.nccl4j.transport.EdgePair;
 import io.github.nccl4j.transport.PeerTable;
 import java.lang.foreign.MemorySegment;
 import java.util.EnumMap;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
@@ -28,7 +28,8 @@ final class HostRing {
     private final Ring ring;
     private final RingWork work;
     private final RingSchedule step;
-    private final List<HostChannel> channels;
+    private final FifoEnd[] sends;
+    private final FifoEnd[] recvs;
     private final PeerWaiter waiter;
     private final TunerCache advice;
     private final int swapBytes;
@@ -39,19 +40,24 @@ final class HostRing {
     private MemorySegment input = MemorySegment.NULL;
     private MemorySegment output = MemorySegment.NULL;
 
-    HostRing(PeerTable peerTable, Map<Integer, Doorbell> doorbells, PeerWaiter waiter, TunerCache advice) {
+    HostRing(PeerTable peerTable, PeerWaiter waiter, TunerCache advice) {
         this.member = peerTable.mesh().member();
         this.ring = peerTable.ring();
         this.work = new RingWork(member.size(), peerTable.geometry());
         this.step = new RingSchedule(work, ring, member.rank());
-        this.channels = IntStream.range(0, peerTable.geometry().channels())
-                .mapToObj(channel -> HostChannel.of(peerTable.ends(), channel, doorbells))
-                .toList();
+        this.sends = ends(peerTable.ends(), true);
+        this.recvs = ends(peerTable.ends(), false);
         this.waiter = waiter;
         this.advice = advice;
         this.swapBytes = Math.min(
-                peerTable.ends().proxied() == null ? SWAP_BYTES : NETWORK_SWAP_BYTES,
+                peerTable.ends().isProxied() ? NETWORK_SWAP_BYTES : SWAP_BYTES,
                 peerTable.geometry().slotBytes());
+    }
+
+    private static FifoEnd[] ends(EdgePair pair, boolean sender) {
+        return IntStream.range(0, pair.geometry().channels())
+                .mapToObj(channel -> FifoEnd.of(pair, sender, channel))
+                .toArray(FifoEnd[]::new);
     }
 
     /** Runs the call on this memory, of which one rank's part has so many bytes. */
@@ -61,20 +67,13 @@ final class HostRing {
         output = to;
         try {
             if (call.kind() == CallKind.ALL_REDUCE && work.ranks() == 2 && bytes <= swapBytes && isOneSlice(bytes)) {
-                swap(
-                        call,
-                        (int) bytes,
-                        channels.getFirst().send(),
-                        channels.getFirst().recv());
+                swap(call, (int) bytes, sends[0], recvs[0]);
                 return;
             }
             work.lower(call.kind(), bytes, ring.fromRoot(call, member.rank()), choice);
             for (int channel = 0; channel < work.channels(); channel++) {
                 step.start(channel);
-                runChannel(
-                        call,
-                        channels.get(channel).send(),
-                        channels.get(channel).recv());
+                runChannel(call, sends[channel], recvs[channel]);
             }
         } finally {
             input = MemorySegment.NULL;
@@ -89,13 +88,13 @@ final class HostRing {
     /** Compares a collective that does not go round with the previous rank's, which may be in one that does. */
     void compareCalls(Call call) {
         if (ring.size() > 1) {
-            HostChannel first = channels.getFirst();
-            waiter.await(first.send(), call);
-            first.send().label(call, true, 0);
-            first.send().advance();
-            waiter.await(first.recv(), call);
-            first.recv().checkHeader(call, member);
-            first.recv().advance();
+
+            waiter.await(sends[0], call);
+            sends[0].label(call, Choice.DEFAULT, true, 0);
+            sends[0].advance();
+            waiter.await(recvs[0], call);
+            recvs[0].checkHeader(call, Choice.DEFAULT, member);
+            recvs[0].advance();
         }
     }
 

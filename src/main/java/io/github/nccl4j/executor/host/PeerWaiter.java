@@ -6,7 +6,9 @@ import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.transport.Doorbell;
 import io.github.nccl4j.transport.EdgePair;
+import io.github.nccl4j.transport.PeerTable;
 import java.time.Duration;
 
 /**
@@ -59,11 +61,11 @@ final class PeerWaiter implements Member.Monitor {
     private final long timeoutNanos;
     private int misses;
 
-    PeerWaiter(Member member, Doorbell doorbell, EdgePair ring, Duration timeout) {
-        this.member = member;
-        this.doorbell = doorbell;
-        this.ring = ring;
-        this.timeout = timeout;
+    PeerWaiter(PeerTable peerTable) {
+        this.member = peerTable.mesh().member();
+        this.doorbell = peerTable.doorbell();
+        this.ring = peerTable.ends();
+        this.timeout = peerTable.timeout();
         this.timeoutNanos = Waits.nanos(timeout);
     }
 
@@ -72,7 +74,7 @@ final class PeerWaiter implements Member.Monitor {
             return;
         }
         // A neighbour that shares this core cannot run during the spin, so each miss halves it.
-        int spins = ring.proxied() != null ? 0 : Math.max(MOST_SPINS >> Math.min(misses, 8), FEWEST_SPINS);
+        int spins = ring.isProxied() ? 0 : Math.max(MOST_SPINS >> Math.min(misses, 8), FEWEST_SPINS);
         for (int spin = 0; spin < spins; spin++) {
             SPIN.idle(0);
             if (end.isReady()) {

@@ -25,8 +25,8 @@ public record FifoLayout(Geometry geometry) {
     }
 
     public long tailOffset(int channel) {
-        long slots = geometry.slotCount() * (geometry.lowLatencyBytes() > 0 ? 2L : 1L);
-        return channel * (LINE_BYTES + infosBytes() + toLine(slots * geometry.slotBytes()));
+        int twins = geometry.lowLatencyBytes() > 0 ? 2 : 1;
+        return channel * (LINE_BYTES + infosBytes() + toLine(twins * slotsBytes()));
     }
 
     public long infosOffset(int channel) {
@@ -39,6 +39,11 @@ public record FifoLayout(Geometry geometry) {
 
     public long headOffset(int channel) {
         return channel * LINE_BYTES;
+    }
+
+    /** Returns the size of one channel's slots, without their twins. */
+    public long slotsBytes() {
+        return (long) geometry.slotCount() * geometry.slotBytes();
     }
 
     private long infosBytes() {

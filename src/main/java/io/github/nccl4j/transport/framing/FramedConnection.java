@@ -46,7 +46,7 @@ public abstract class FramedConnection implements NetTransport.Connection {
         this.offered = new long[end.channels()];
         this.completed = done;
         this.writer = new FrameWriter(socket, end.infoBytes(), channel -> done[channel]++);
-        this.reader = new FrameReader(socket, end.infoBytes(), new Listener());
+        this.reader = new FrameReader(socket, end.infoBytes(), new FrameHandler());
         writer.addGreeting(Greeting.encode(transport, end, details));
     }
 
@@ -178,7 +178,7 @@ public abstract class FramedConnection implements NetTransport.Connection {
         return new ProtocolException("it sent an unexpected frame, of kind 0x" + Integer.toHexString(kind));
     }
 
-    private final class Listener implements FrameReader.Handler {
+    private final class FrameHandler implements FrameReader.Handler {
         @Override
         public @Nullable ByteBuffer onFrame(int kind, int channel, long value) throws IOException {
             if (!greeted) {

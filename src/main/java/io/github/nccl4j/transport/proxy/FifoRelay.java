@@ -2,14 +2,13 @@ package io.github.nccl4j.transport.proxy;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.profile.StepLog;
 import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.spi.NetTransport.State;
-import io.github.nccl4j.transport.fifo.FifoLayout;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import java.util.stream.IntStream;
 
 /**
  * The proxy's end of one edge's FIFOs. It offers the transport what the executor's counters allow, and answers with
@@ -33,30 +32,23 @@ final class FifoRelay {
     private boolean finishing;
 
     FifoRelay(NetEdge edge, boolean sender, StepLog log) throws IOException {
-        int channels = edge.geometry().channels();
-        FifoLayout layout = new FifoLayout(edge.geometry());
-        MemorySegment[] tails = new MemorySegment[channels];
-        MemorySegment[] heads = new MemorySegment[channels];
-        for (int channel = 0; channel < channels; channel++) {
-            tails[channel] = edge.link().receiverPart().segment().asSlice(layout.tailOffset(channel), JAVA_LONG);
-            heads[channel] = edge.link().senderPart().segment().asSlice(layout.headOffset(channel), JAVA_LONG);
-        }
+        int channels = edge.link().geometry().channels();
+        MemorySegment[] tails =
+                IntStream.range(0, channels).mapToObj(edge.link()::tail).toArray(MemorySegment[]::new);
+        MemorySegment[] heads =
+                IntStream.range(0, channels).mapToObj(edge.link()::head).toArray(MemorySegment[]::new);
         this.edge = edge;
         this.sender = sender;
-        this.lead = sender ? 0 : edge.geometry().slotCount();
+        this.lead = sender ? 0 : edge.link().geometry().slotCount();
         this.theirs = sender ? tails : heads;
         this.ours = sender ? heads : tails;
         this.offered = new long[channels];
         this.published = new long[channels];
         edge.socket().configureBlocking(false);
-        FifoEndpoint endpoint = new FifoEndpoint(edge, sender);
+        FifoEndpoint endpoint = new FifoEndpoint(edge.link(), sender);
         this.timer = new StepTimer(endpoint, sender ? edge.to() : edge.from(), log);
         this.connection = edge.transport().open(edge.socket(), endpoint);
         edge.link().retain();
-        Allocation deviceSlots = edge.deviceSlots();
-        if (deviceSlots != null) {
-            deviceSlots.retain();
-        }
     }
 
     NetEdge edge() {
@@ -156,9 +148,5 @@ final class FifoRelay {
     void close() {
         connection.close();
         edge.link().release();
-        Allocation deviceSlots = edge.deviceSlots();
-        if (deviceSlots != null) {
-            deviceSlots.release();
-        }
     }
 }

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
@@ -199,7 +200,7 @@ public final class ProxiedEdges {
             }
         }
         // A volatile write would cost each step a fence.
-        if (connecting != firstConnecting || unfinished != firstUnfinished) {
+        if (!Objects.equals(connecting, firstConnecting) || !Objects.equals(unfinished, firstUnfinished)) {
             connecting = firstConnecting;
             unfinished = firstUnfinished;
         }

@@ -8,14 +8,11 @@ import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** How the proxy thread sleeps: on the sockets that it watches, or parked if the sleep is too short for a selector. */
 final class ProxyIdler implements AutoCloseable {
     private static final long MILLISECOND_NANOS = 1_000_000;
-
-    private static final Consumer<SelectionKey> MARK_DUE = key -> ((ProxiedEdges) key.attachment()).markDue();
 
     private final Selector selector = Selector.open();
 
@@ -44,15 +41,19 @@ final class ProxyIdler implements AutoCloseable {
         // Partner: wake(). Either the proxy sees the flag, or the waker sees the sleep.
         sleepNanos.set(nanos);
         if (nanos >= MILLISECOND_NANOS && !woken) {
-            selector.select(MARK_DUE, nanos / MILLISECOND_NANOS);
+            selector.select(ProxyIdler::markDue, nanos / MILLISECOND_NANOS);
             Thread.interrupted(); // it would end every later sleep
         } else {
             if (nanos > 0 && !woken) {
                 Threads.sleep(Duration.ofNanos(nanos));
             }
-            selector.selectNow(MARK_DUE);
+            selector.selectNow(ProxyIdler::markDue);
         }
         sleepNanos.set(0);
+    }
+
+    private static void markDue(SelectionKey key) {
+        ((ProxiedEdges) key.attachment()).markDue();
     }
 
     /** Ends the present sleep, unless it is no longer than this. */

@@ -15,18 +15,18 @@ import java.nio.ByteOrder;
  * in order and each must point at that channel's next slot.
  */
 final class ChannelQueues {
-    private static final int LANE_BYTES = Integer.BYTES + 3 * (Long.BYTES + Integer.BYTES);
+    private static final int CHANNEL_BYTES = Integer.BYTES + 3 * (Long.BYTES + Integer.BYTES);
 
     /** @param credit a word for the count of steps that the receiver has had room for */
-    record Memory(RegisteredMemory slots, RegisteredMemory infos, RegisteredMemory credit) {}
+    record Regions(RegisteredMemory slots, RegisteredMemory infos, RegisteredMemory credit) {}
 
     final RdmaDomain domain;
     final CompletionQueue completions;
     final QueuePair[] pairs;
-    final Memory[] local;
+    final Regions[] local;
 
     /** Set once the other end has greeted. What it does not let this end write is {@link RegisteredMemory#NOTHING}. */
-    final Memory[] remote;
+    final Regions[] remote;
 
     final MemorySegment creditWords;
     private final boolean sender;
@@ -45,8 +45,8 @@ final class ChannelQueues {
         // After an error, all work completes: at most two sends and a receive per slot.
         this.completions = new CompletionQueue(domain, channels * 3 * slots);
         this.pairs = new QueuePair[channels];
-        this.local = new Memory[channels];
-        this.remote = new Memory[channels];
+        this.local = new Regions[channels];
+        this.remote = new Regions[channels];
         this.creditWords = domain.arena().allocate(JAVA_LONG, channels);
 
         int remoteWrite = writes ? VerbsH.IBV_ACCESS_REMOTE_WRITE() : 0;
@@ -55,7 +55,7 @@ final class ChannelQueues {
         int slotAccess = infoAccess | (flushes ? VerbsH.IBV_ACCESS_REMOTE_READ() : 0);
         RegisteredMemory words = domain.register(creditWords, sender ? incoming : 0);
         for (int channel = 0; channel < channels; channel++) {
-            local[channel] = new Memory(
+            local[channel] = new Regions(
                     registerSlots(end, channel, slotAccess),
                     domain.register(end.infos(channel), infoAccess),
                     new RegisteredMemory(
@@ -96,12 +96,12 @@ final class ChannelQueues {
         domain.port().address().requireReachable(peer);
         for (int channel = 0; channel < pairs.length; channel++) {
             pairs[channel].connect(peer, details.getInt());
-            remote[channel] = new Memory(get(details), get(details), get(details));
+            remote[channel] = new Regions(get(details), get(details), get(details));
         }
     }
 
     private int detailsBytes() {
-        return RdmaAddress.BYTES + pairs.length * LANE_BYTES;
+        return RdmaAddress.BYTES + pairs.length * CHANNEL_BYTES;
     }
 
     private static void put(ByteBuffer out, RegisteredMemory memory, boolean shared) {

@@ -4,7 +4,7 @@ import io.github.nccl4j.bindings.verbs.VerbsH;
 import io.github.nccl4j.bindings.verbs.ibv_wc;
 import io.github.nccl4j.spi.NetTransport.Endpoint;
 import io.github.nccl4j.transport.framing.FramedConnection;
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.ProtocolException;
@@ -16,10 +16,10 @@ abstract class RdmaConnection extends FramedConnection {
     final ChannelQueues queues;
     final boolean writes;
 
-    RdmaConnection(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
-        super(mode.transportName(), socket, end, queues.details());
+    RdmaConnection(Verb verb, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
+        super(verb.transportName(), socket, end, queues.details());
         this.queues = queues;
-        this.writes = mode == Mode.WRITE;
+        this.writes = verb == Verb.WRITE;
     }
 
     /** Posts what the channel has to post, and returns whether there was anything. */

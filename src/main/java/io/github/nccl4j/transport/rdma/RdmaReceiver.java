@@ -3,7 +3,7 @@ package io.github.nccl4j.transport.rdma;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.spi.NetTransport.Endpoint;
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import java.io.IOException;
 import java.net.ProtocolException;
 import java.nio.channels.SocketChannel;
@@ -19,9 +19,9 @@ final class RdmaReceiver extends RdmaConnection {
 
     private final @Nullable Flusher flusher;
 
-    RdmaReceiver(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues queues, boolean flushes)
+    RdmaReceiver(Verb verb, SocketChannel socket, Endpoint end, ChannelQueues queues, boolean flushes)
             throws IOException {
-        super(mode, socket, end, queues);
+        super(verb, socket, end, queues);
         granted = new long[end.channels()];
         arrived = new long[end.channels()];
         granting = new boolean[end.channels()];
@@ -34,7 +34,7 @@ final class RdmaReceiver extends RdmaConnection {
             return false;
         }
         QueuePair pair = queues.pairs[channel];
-        ChannelQueues.Memory local = queues.local[channel];
+        ChannelQueues.Regions local = queues.local[channel];
         for (long step = granted[channel]; step < offered[channel]; step++) {
             if (!writes) {
                 pair.with(local.infos(), infoOffset(step), end.infoBytes())

@@ -3,7 +3,7 @@ package io.github.nccl4j.transport.rdma;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.spi.NetTransport.Endpoint;
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.nio.channels.SocketChannel;
@@ -15,8 +15,8 @@ final class RdmaSender extends RdmaConnection {
     private final long[] posted;
     private final long[] credit;
 
-    RdmaSender(Mode mode, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
-        super(mode, socket, end, queues);
+    RdmaSender(Verb verb, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
+        super(verb, socket, end, queues);
         posted = new long[end.channels()];
         credit = new long[end.channels()];
         for (QueuePair pair : queues.pairs) {
@@ -44,14 +44,14 @@ final class RdmaSender extends RdmaConnection {
     private void post(int channel, long step) throws IOException {
         int bytes = end.filledBytes(channel, slotOf(step));
         QueuePair pair = queues.pairs[channel];
-        ChannelQueues.Memory local = queues.local[channel];
+        ChannelQueues.Regions local = queues.local[channel];
         if (!writes) {
             pair.with(local.infos(), infoOffset(step), end.infoBytes())
                     .with(local.slots(), slotOffset(step), bytes)
                     .send((int) step);
             return;
         }
-        ChannelQueues.Memory remote = queues.remote[channel];
+        ChannelQueues.Regions remote = queues.remote[channel];
         if (bytes > 0) {
             pair.with(local.slots(), slotOffset(step), bytes).write(remote.slots(), slotOffset(step), false);
         }

@@ -2,6 +2,7 @@ package io.github.nccl4j.transport.rdma;
 
 import io.github.nccl4j.loader.NativeLibrary;
 import io.github.nccl4j.spi.NetTransport;
+import io.github.nccl4j.wire.Endpoint;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.HashMap;
@@ -10,7 +11,7 @@ import java.util.Optional;
 
 /** InfiniBand and RoCE, through libibverbs. */
 public final class RdmaTransport implements NetTransport {
-    public enum Mode {
+    public enum Verb {
         /** The receiver writes a clear-to-send count into the sender's memory, which then writes into its slots. */
         WRITE("rdma"),
         /** Steps and credits are messages, so neither end can address the other's memory. */
@@ -18,7 +19,7 @@ public final class RdmaTransport implements NetTransport {
 
         private final String transportName;
 
-        Mode(String transportName) {
+        Verb(String transportName) {
             this.transportName = transportName;
         }
 
@@ -27,18 +28,18 @@ public final class RdmaTransport implements NetTransport {
         }
     }
 
-    private final Mode mode;
+    private final Verb verb;
     private final Map<String, String> environment;
     private final boolean alwaysFlushes;
 
     /** @param environment holds the {@code NCCL_IB_} variables, which are read at each use */
-    public RdmaTransport(Mode mode, Map<String, String> environment) {
-        this(mode, environment, false);
+    public RdmaTransport(Verb verb, Map<String, String> environment) {
+        this(verb, environment, false);
     }
 
     /** @param alwaysFlushes whether host memory gets the flush that only device memory needs */
-    RdmaTransport(Mode mode, Map<String, String> environment, boolean alwaysFlushes) {
-        this.mode = mode;
+    RdmaTransport(Verb verb, Map<String, String> environment, boolean alwaysFlushes) {
+        this.verb = verb;
         this.environment = environment;
         this.alwaysFlushes = alwaysFlushes;
     }
@@ -55,7 +56,7 @@ public final class RdmaTransport implements NetTransport {
 
     @Override
     public String name() {
-        return mode.transportName();
+        return verb.transportName();
     }
 
     @Override
@@ -75,10 +76,10 @@ public final class RdmaTransport implements NetTransport {
         RdmaSettings settings = settings();
         RdmaDomain domain = new RdmaDomain(settings);
         try {
-            ChannelQueues queues = new ChannelQueues(domain, endpoint, mode == Mode.WRITE, flushes);
+            ChannelQueues queues = new ChannelQueues(domain, endpoint, verb == Verb.WRITE, flushes);
             return endpoint.isSender()
-                    ? new RdmaSender(mode, socket, endpoint, queues)
-                    : new RdmaReceiver(mode, socket, endpoint, queues, flushes);
+                    ? new RdmaSender(verb, socket, endpoint, queues)
+                    : new RdmaReceiver(verb, socket, endpoint, queues, flushes);
         } catch (IOException | RuntimeException e) {
             domain.close();
             throw e;

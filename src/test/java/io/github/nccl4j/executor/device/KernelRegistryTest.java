@@ -17,7 +17,7 @@ class KernelRegistryTest {
         Set<DataType> common = Set.of(DataType.FLOAT32, DataType.FLOAT16, DataType.BFLOAT16);
         for (DataType type : Reference.TYPES) {
             for (int ranks = 1; ranks <= 16; ranks++) {
-                KernelRegistry.Entry entry =
+                KernelRegistry.Kernel entry =
                         all.forArchitecture(90).reducing(type, ranks).orElseThrow();
                 boolean specialised = common.contains(type) && Set.of(2, 4, 8).contains(ranks);
                 assertThat(entry.ranks()).isEqualTo(specialised ? ranks : 0);

@@ -9,6 +9,7 @@ import io.github.nccl4j.algorithm.Ring;
 import io.github.nccl4j.algorithm.RingBits;
 import io.github.nccl4j.memory.HostMemory;
 import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.setup.RingOptions;
 import io.github.nccl4j.testing.Reference;
 import io.github.nccl4j.transport.fifo.FifoLayout;
 import io.github.nccl4j.transport.fifo.FifoMemory;
@@ -24,7 +25,7 @@ class HostExecutorTest {
     @ValueSource(ints = {1, 2, 3, 5})
     void everyReductionGivesTheReferencesBitsAndKeepsNaN(int size) {
         Ring ring = CustomRings.randomRing(new SplittableRandom(size), size);
-        try (LocalRanks ranks = CustomRings.onHost(ring, HostExecutorFactory.GEOMETRY)) {
+        try (LocalRanks ranks = CustomRings.onHost(ring, RingOptions.DEFAULT.host())) {
             ranks.run(comm -> RingBits.checkEveryReduction(comm, ring, Reference.TYPES));
         }
     }
@@ -52,13 +53,15 @@ class HostExecutorTest {
             FifoLayout layout = new FifoLayout(geometry);
             try (Scope scope = new Scope()) {
                 FifoMemory link = new FifoMemory(
+                        layout,
                         scope.add(HostMemory.allocate(layout.receiverBytes(), "a test")),
-                        scope.add(HostMemory.allocate(layout.senderBytes(), "a test")));
+                        scope.add(HostMemory.allocate(layout.senderBytes(), "a test")),
+                        null);
                 // All channels share the memory, so one that strays into another shows in a later one.
                 for (int channel = 0; channel < geometry.channels(); channel++) {
                     exercise(
-                            new FifoEnd(true, link, layout, channel, 1, () -> {}),
-                            new FifoEnd(false, link, layout, channel, 0, () -> {}),
+                            new FifoEnd(true, link, channel, 1, () -> {}),
+                            new FifoEnd(false, link, channel, 0, () -> {}),
                             geometry,
                             random);
                 }

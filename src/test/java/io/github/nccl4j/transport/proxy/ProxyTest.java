@@ -20,6 +20,7 @@ import io.github.nccl4j.transport.TestNetwork;
 import io.github.nccl4j.transport.TestNetwork.Edge;
 import io.github.nccl4j.transport.TestNetwork.Pair;
 import io.github.nccl4j.transport.TestNetwork.Rank;
+import io.github.nccl4j.wire.Endpoint;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -35,7 +36,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** What the proxy does whatever the transport. {@code NetTransportContract} covers the two together. */
 class ProxyTest {
     private static final Geometry GEOMETRY = geometry(1, 4, 64);
-    private static final NetTransport SOCKET = NetTransports.named("socket");
+    private static final NetTransport SOCKET = NetTransports.named("socket", System.getenv());
 
     private final TestNetwork network = new TestNetwork();
 

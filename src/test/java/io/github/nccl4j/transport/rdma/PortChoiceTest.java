@@ -3,7 +3,7 @@ package io.github.nccl4j.transport.rdma;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -42,7 +42,7 @@ class PortChoiceTest {
     @ParameterizedTest
     @CsvSource({"NCCL_IB_HCA, mlx5:one", "NCCL_IB_GID_INDEX, 256", "NCCL_IB_SL, 16", "NCCL_IB_TIMEOUT, long"})
     void aBadSettingIsTheTransportsProblem(String variable, String value) {
-        assertThat(new RdmaTransport(Mode.WRITE, Map.of(variable, value))
+        assertThat(new RdmaTransport(Verb.WRITE, Map.of(variable, value))
                         .problem()
                         .orElseThrow())
                 .contains(variable, value);

@@ -14,7 +14,7 @@ import io.github.nccl4j.transport.TestNetwork;
 import io.github.nccl4j.transport.TestNetwork.Edge;
 import io.github.nccl4j.transport.TestNetwork.Pair;
 import io.github.nccl4j.transport.TestNetwork.Rank;
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
@@ -34,7 +34,7 @@ class RdmaDeviceTest {
 
     @BeforeEach
     void requireADevice() {
-        Optional<String> problem = new RdmaTransport(Mode.WRITE, System.getenv()).problem();
+        Optional<String> problem = new RdmaTransport(Verb.WRITE, System.getenv()).problem();
         assumeTrue(problem.isEmpty(), problem::orElseThrow);
     }
 
@@ -45,8 +45,8 @@ class RdmaDeviceTest {
 
     @ParameterizedTest
     @EnumSource
-    void stepsArriveThroughTheFlushThatDeviceMemoryNeeds(Mode mode) throws IOException {
-        Pair pair = network.pair(new RdmaTransport(mode, System.getenv(), true), GEOMETRY);
+    void stepsArriveThroughTheFlushThatDeviceMemoryNeeds(Verb verb) throws IOException {
+        Pair pair = network.pair(new RdmaTransport(verb, System.getenv(), true), GEOMETRY);
         pair.stream(0, 30);
         pair.sender().proxy().close();
         pair.receiver().proxy().close();
@@ -55,8 +55,13 @@ class RdmaDeviceTest {
 
     @Test
     void endsInDifferentModesFail() throws IOException {
-        Edge edge =
-                network.edge(0, 1, NetTransports.named("rdma"), GEOMETRY, NetTransports.named("rdma-send"), GEOMETRY);
+        Edge edge = network.edge(
+                0,
+                1,
+                NetTransports.named("rdma", System.getenv()),
+                GEOMETRY,
+                NetTransports.named("rdma-send", System.getenv()),
+                GEOMETRY);
         Rank sender = network.start(0, PATIENCE, edge.out());
         network.start(1, PATIENCE, edge.in());
         assertThat(sender.awaitFailure()).hasMessageContainingAll("rdma sender", "rdma-send receiver");
@@ -81,7 +86,7 @@ class RdmaDeviceTest {
 
     @Test
     void aQueueThatTheDeviceCannotHoldIsRefusedWithItsReason() throws IOException {
-        Edge edge = network.edge(0, 1, NetTransports.named("rdma"), geometry(1, 1 << 20, 16));
+        Edge edge = network.edge(0, 1, NetTransports.named("rdma", System.getenv()), geometry(1, 1 << 20, 16));
         assertThatThrownBy(() -> network.start(0, PATIENCE, edge.out()))
                 .isInstanceOf(CommunicationException.class)
                 .hasMessageMatching(".*ibv_create_.. failed: Invalid argument.*");
@@ -90,6 +95,6 @@ class RdmaDeviceTest {
     private static NetTransport with(String variable, String value) {
         Map<String, String> environment = new HashMap<>(System.getenv());
         environment.put(variable, value);
-        return new RdmaTransport(Mode.WRITE, environment);
+        return new RdmaTransport(Verb.WRITE, environment);
     }
 }

@@ -2,13 +2,13 @@ package io.github.nccl4j.transport.rdma;
 
 import io.github.nccl4j.spi.NetTransport;
 import io.github.nccl4j.transport.NetTransportContract;
-import io.github.nccl4j.transport.rdma.RdmaTransport.Mode;
+import io.github.nccl4j.transport.rdma.RdmaTransport.Verb;
 import org.junit.jupiter.api.Tag;
 
 @Tag("rdma")
 class RdmaSendTest extends NetTransportContract {
     @Override
     protected NetTransport transport() {
-        return new RdmaTransport(Mode.SEND, System.getenv());
+        return new RdmaTransport(Verb.SEND, System.getenv());
     }
 }

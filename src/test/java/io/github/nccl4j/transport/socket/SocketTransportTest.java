@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class SocketTransportTest extends NetTransportContract {
     @Override
     protected NetTransport transport() {
-        return NetTransports.named("socket");
+        return NetTransports.named("socket", System.getenv());
     }
 
     @ParameterizedTest
