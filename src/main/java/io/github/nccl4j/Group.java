@@ -25,19 +25,19 @@ import java.util.Objects;
  * group can be submitted any number of times, by one thread at a time.
  */
 public final class Group {
-    private final List<Submission.Entry> entries = new ArrayList<>();
+    private final List<Submission.GroupEntry> entries = new ArrayList<>();
 
     /** Makes an empty group. */
     public Group() {}
 
     /** Adds an operation on a stream of the communicator's own. */
     public Group add(Communicator comm, Operation operation) {
-        entries.add(new Submission.Entry(comm.dispatcher(), operation, null));
+        entries.add(new Submission.GroupEntry(comm.dispatcher(), operation, null));
         return this;
     }
 
     public Group add(Communicator comm, Operation operation, Stream stream) {
-        entries.add(new Submission.Entry(
+        entries.add(new Submission.GroupEntry(
                 comm.dispatcher(), operation, Internals.queue(Objects.requireNonNull(stream, "stream"))));
         return this;
     }

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
 
 /** Communicators with orders, geometries and paths that the public API does not offer. */
 public final class CustomRings {
@@ -39,7 +40,7 @@ public final class CustomRings {
     }
 
     public static Ring randomRing(RandomGenerator random, int size) {
-        List<Integer> order = new ArrayList<>(Ring.inRankOrder(size).order());
+        List<Integer> order = new ArrayList<>(IntStream.range(0, size).boxed().toList());
         Collections.shuffle(order, random);
         return new Ring(order);
     }

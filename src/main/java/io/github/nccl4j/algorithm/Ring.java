@@ -13,10 +13,6 @@ public record Ring(List<Integer> order) {
         }
     }
 
-    public static Ring inRankOrder(int size) {
-        return new Ring(ascending(size));
-    }
-
     private static List<Integer> ascending(int size) {
         return IntStream.range(0, size).boxed().toList();
     }

@@ -38,12 +38,10 @@ public final class RingWork {
         return kind.reduces() || kind == CallKind.ALL_GATHER || kind == CallKind.BROADCAST || kind.isHeaderOnly();
     }
 
-    /** Lowers an operation whose smaller buffer has this size, for a rank that is so many hops after the root, if any. */
-    public RingWork lower(CallKind kind, long bytes, int fromRoot) {
-        return lower(kind, bytes, fromRoot, Choice.DEFAULT);
-    }
-
-    /** The same with a tuner's choice, which is within the geometry. */
+    /**
+     * Lowers an operation whose smaller buffer has this size, for a rank that is so many hops after the root, if any. The
+     * tuner's choice is within the geometry.
+     */
     public RingWork lower(CallKind kind, long bytes, int fromRoot, Choice choice) {
         this.kind = kind;
         onlyPhase = switch (kind) {

@@ -13,13 +13,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Transfers {
     /** The messages to one peer or from it, in order. With this rank as the peer they are the two halves of copies. */
-    public static final class Route {
+    public static final class PeerMessages {
         private final int peer;
         private final boolean sends;
         private final List<Call> calls = new ArrayList<>();
         private long offset;
 
-        private Route(int peer, boolean sends) {
+        private PeerMessages(int peer, boolean sends) {
             this.peer = peer;
             this.sends = sends;
         }
@@ -45,15 +45,15 @@ public final class Transfers {
 
     private final int rank;
     private final int ranks;
-    private final @Nullable Route[] known;
-    private final List<Route> routes = new ArrayList<>();
-    private final Route copiesFrom;
-    private final Route copiesTo;
+    private final @Nullable PeerMessages[] known;
+    private final List<PeerMessages> routes = new ArrayList<>();
+    private final PeerMessages copiesFrom;
+    private final PeerMessages copiesTo;
 
     public Transfers(int rank, int ranks) {
         this.rank = rank;
         this.ranks = ranks;
-        this.known = new Route[2 * ranks];
+        this.known = new PeerMessages[2 * ranks];
         this.copiesFrom = route(rank, true);
         this.copiesTo = route(rank, false);
     }
@@ -94,7 +94,7 @@ public final class Transfers {
     }
 
     private void add(Call call, int peer, boolean sends, long offset) {
-        Route route = route(peer, sends);
+        PeerMessages route = route(peer, sends);
         if (route.calls.isEmpty() && peer != rank) {
             routes.add(route);
         }
@@ -102,24 +102,24 @@ public final class Transfers {
         route.offset = offset;
     }
 
-    private Route route(int peer, boolean sends) {
+    private PeerMessages route(int peer, boolean sends) {
         int index = 2 * peer + (sends ? 1 : 0);
         if (known[index] == null) {
-            known[index] = new Route(peer, sends);
+            known[index] = new PeerMessages(peer, sends);
         }
         return Objects.requireNonNull(known[index]);
     }
 
     /** Returns the routes to and from other ranks. */
-    public List<Route> routes() {
+    public List<PeerMessages> routes() {
         return routes;
     }
 
-    public Route copiesFrom() {
+    public PeerMessages copiesFrom() {
         return copiesFrom;
     }
 
-    public Route copiesTo() {
+    public PeerMessages copiesTo() {
         return copiesTo;
     }
 

@@ -3,7 +3,7 @@ package io.github.nccl4j.dispatch;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
-import java.util.concurrent.locks.ReentrantLock;
+import io.github.nccl4j.sync.Mutex;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * may wait long for an idle moment to be freed, is smaller than it is.
  */
 final class ScratchBuffer {
-    private final ReentrantLock lock = new ReentrantLock();
+    private final Mutex lock = new Mutex();
     private final @Nullable Device device;
     private final DataType type;
     private @Nullable Buffer buffer;
@@ -24,8 +24,7 @@ final class ScratchBuffer {
 
     /** Returns so many elements, which hold anything. Work that is enqueued on earlier ones keeps those. */
     Buffer take(long count) {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             if (closed) {
                 throw new IllegalStateException("the communicator is closed; make a new one");
             }
@@ -36,18 +35,13 @@ final class ScratchBuffer {
                 buffer = larger;
             }
             return buffer.slice(0, count);
-        } finally {
-            lock.unlock();
         }
     }
 
     void close() {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             closed = true;
             drop();
-        } finally {
-            lock.unlock();
         }
     }
 

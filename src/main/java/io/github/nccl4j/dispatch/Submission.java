@@ -29,7 +29,7 @@ public final class Submission {
     }
 
     /** One of a group's operations. If its queue is null, it goes on its communicator's own. */
-    public record Entry(
+    public record GroupEntry(
             Dispatcher rank, Operation operation, @Nullable WorkQueue queue) {}
 
     private static final String GROUP = "a group";
@@ -49,12 +49,12 @@ public final class Submission {
     }
 
     /** Makes one use of a group. */
-    public Submission(List<Entry> group) {
+    public Submission(List<GroupEntry> group) {
         this.calls = group.stream()
                 .map(entry -> new PendingCall(entry.rank()).set(entry.operation(), entry.queue()))
                 .toArray(PendingCall[]::new);
         this.ranks = group.stream()
-                .map(Entry::rank)
+                .map(GroupEntry::rank)
                 .distinct()
                 .sorted(Comparator.comparing(rank -> rank.backend.callOrder(), CallOrder.LOCK_ORDER))
                 .toArray(Dispatcher[]::new);
@@ -229,9 +229,9 @@ public final class Submission {
         }
     }
 
-    private List<Backend.Item> items() {
+    private List<Backend.GroupCall> items() {
         return Arrays.stream(calls)
-                .map(each -> new Backend.Item(each.rank.backend, each.call, each.queue()))
+                .map(each -> new Backend.GroupCall(each.rank.backend, each.call, each.queue()))
                 .toList();
     }
 

@@ -3,6 +3,7 @@ package io.github.nccl4j.driver;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Mutex;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -13,7 +14,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
@@ -36,7 +36,7 @@ public final class Reclaimer {
 
     private record Conditional(BooleanSupplier condition, Runnable task) {}
 
-    private final ReentrantLock lock = new ReentrantLock();
+    private final Mutex lock = new Mutex();
     private final List<Activity> activities = new ArrayList<>();
     private final Queue<Activity> gone = new ConcurrentLinkedQueue<>();
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
@@ -49,12 +49,9 @@ public final class Reclaimer {
 
     /** Waits for the end of an idle moment, which new work must not disturb. */
     public void add(Activity activity) {
-        Waits.lock(lock, "the clean-up of closed buffers", Waits.DEFAULT_LIMIT, FailureLatch.NONE);
-        try {
+        try (var _ = lock.hold("the clean-up of closed buffers", Waits.DEFAULT_LIMIT, FailureLatch.NONE)) {
             forgetGone();
             activities.add(activity);
-        } finally {
-            lock.unlock();
         }
     }
 

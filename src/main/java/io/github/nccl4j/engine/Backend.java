@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public abstract class Backend {
     /** One of a group's calls, which nobody else changes, and where it goes. */
-    public record Item(Backend backend, Call call, WorkQueue queue) {}
+    public record GroupCall(Backend backend, Call call, WorkQueue queue) {}
 
     protected final Member member;
     private final CallOrder callOrder;
@@ -129,12 +129,12 @@ public abstract class Backend {
      * Returns how to submit a group, once its calls have been accepted. All its ranks have this engine. Throws to refuse
      * them.
      */
-    public Runnable planGroup(List<Item> items) {
+    public Runnable planGroup(List<GroupCall> items) {
         return new PerRankGroup(items)::submit;
     }
 
     /** Like {@link #planGroup}, for an estimate of the group's time. */
-    public Supplier<Duration> planSimulation(List<Item> items) {
+    public Supplier<Duration> planSimulation(List<GroupCall> items) {
         throw new UnsupportedOperationException("only the libnccl engine can simulate a group");
     }
 

@@ -17,12 +17,14 @@ final class PerRankGroup {
     private final List<Part> parts = new ArrayList<>();
 
     /** Chooses each part's stream, and makes that wait for the named ones. */
-    PerRankGroup(List<Backend.Item> items) {
+    PerRankGroup(List<Backend.GroupCall> items) {
         items.stream()
-                .collect(Collectors.groupingBy(Backend.Item::backend, LinkedHashMap::new, Collectors.toList()))
+                .collect(Collectors.groupingBy(Backend.GroupCall::backend, LinkedHashMap::new, Collectors.toList()))
                 .forEach((backend, own) -> {
-                    List<WorkQueue> named =
-                            own.stream().map(Backend.Item::queue).distinct().toList();
+                    List<WorkQueue> named = own.stream()
+                            .map(Backend.GroupCall::queue)
+                            .distinct()
+                            .toList();
                     boolean direct = named.size() == 1
                             && items.stream()
                                             .filter(item -> item.queue().equals(named.getFirst()))
@@ -31,7 +33,7 @@ final class PerRankGroup {
                     WorkQueue chosen = direct ? named.getFirst() : backend.ownQueue();
                     named.forEach(earlier -> order(earlier, chosen));
                     parts.add(new Part(
-                            backend, own.stream().map(Backend.Item::call).toList(), named, chosen));
+                            backend, own.stream().map(Backend.GroupCall::call).toList(), named, chosen));
                 });
     }
 

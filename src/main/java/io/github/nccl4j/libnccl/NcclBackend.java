@@ -73,12 +73,12 @@ public final class NcclBackend extends DeviceBackend {
     }
 
     @Override
-    public Runnable planGroup(List<Item> items) {
+    public Runnable planGroup(List<GroupCall> items) {
         return new NcclGroup(items)::launch;
     }
 
     @Override
-    public Supplier<Duration> planSimulation(List<Item> items) {
+    public Supplier<Duration> planSimulation(List<GroupCall> items) {
         NcclGroup group = new NcclGroup(items);
         group.checkSimulation();
         return group::simulate;
@@ -98,9 +98,9 @@ public final class NcclBackend extends DeviceBackend {
     /** Takes a composed call's messages, of which libnccl needs only those with data. */
     @Override
     protected void submitTogether(List<Call> messages, WorkQueue queue) {
-        List<Item> items = messages.stream()
+        List<GroupCall> items = messages.stream()
                 .filter(message -> message.count() > 0)
-                .map(message -> new Item(this, message, queue))
+                .map(message -> new GroupCall(this, message, queue))
                 .toList();
         if (!items.isEmpty()) {
             new NcclGroup(items).launch();

@@ -29,15 +29,15 @@ final class NcclGroup {
     private static final Set<CallKind> SIMULATED = EnumSet.of(
             CallKind.ALL_REDUCE, CallKind.REDUCE_SCATTER, CallKind.ALL_GATHER, CallKind.BROADCAST, CallKind.REDUCE);
 
-    private record Item(NcclBackend backend, Call call, CudaQueue queue) {}
+    private record NcclCall(NcclBackend backend, Call call, CudaQueue queue) {}
 
-    private final List<Item> items;
+    private final List<NcclCall> items;
     private final List<NcclComm> comms;
 
     /** Throws if libnccl would refuse these together. There is at least one. */
-    NcclGroup(List<Backend.Item> calls) {
+    NcclGroup(List<Backend.GroupCall> calls) {
         this.items = calls.stream()
-                .map(item -> new Item((NcclBackend) item.backend(), item.call(), (CudaQueue) item.queue()))
+                .map(item -> new NcclCall((NcclBackend) item.backend(), item.call(), (CudaQueue) item.queue()))
                 .toList();
         this.comms =
                 items.stream().map(item -> item.backend().comm()).distinct().toList();
@@ -52,18 +52,18 @@ final class NcclGroup {
     }
 
     void launch() {
-        Map<NcclBackend, List<Item>> profiled = items.stream()
+        Map<NcclBackend, List<NcclCall>> profiled = items.stream()
                 .filter(item -> item.backend().profiler().isOn())
-                .collect(Collectors.groupingBy(Item::backend));
-        List<QueueBatch.Entry> entries = items.stream()
-                .map(item -> new QueueBatch.Entry(
+                .collect(Collectors.groupingBy(NcclCall::backend));
+        List<QueueBatch.Target> entries = items.stream()
+                .map(item -> new QueueBatch.Target(
                         item.backend().comm().callOrder(),
                         item.queue(),
                         item.call().kind().isCollective()))
                 .toList();
         QueueBatch.run(entries, () -> {
             boolean warm = true;
-            for (Item item : items) {
+            for (NcclCall item : items) {
                 item.call().useOn(item.queue());
                 NcclBackend.useResources(item.call(), item.queue());
                 warm &= item.backend().connectedShapes.touch(item.call());
@@ -77,14 +77,14 @@ final class NcclGroup {
         });
     }
 
-    private static List<Call> callsOf(List<Item> items) {
-        return items.stream().map(Item::call).toList();
+    private static List<Call> callsOf(List<NcclCall> items) {
+        return items.stream().map(NcclCall::call).toList();
     }
 
     /** Throws unless {@link #simulate} would run nothing. */
     void checkSimulation() {
         Nccl.require("ncclGroupSimulateEnd", SIMULATE_SINCE);
-        for (Item item : items) {
+        for (NcclCall item : items) {
             if (!item.backend().blocking().orElse(false)
                     || item.backend().comm().size() == 1) {
                 throw new UnsupportedOperationException("libnccl would run this group instead of simulating it; use a"
@@ -154,7 +154,7 @@ final class NcclGroup {
         }
     }
 
-    private static int issue(Item item) {
+    private static int issue(NcclCall item) {
         NcclBackend backend = item.backend();
         return backend.gpu()
                 .call(() -> backend.calls.issue(

@@ -4,11 +4,11 @@ import io.github.nccl4j.bindings.cuda.CudaH;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Mutex;
 import io.github.nccl4j.sync.Waits;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.IntSupplier;
 
 /**
@@ -22,7 +22,7 @@ public final class Copier {
     private final Context context;
     private final CudaQueue queue;
     private final MemorySegment staging;
-    private final ReentrantLock stagingLock = new ReentrantLock();
+    private final Mutex stagingLock = new Mutex();
 
     @SuppressWarnings("restricted")
     private Copier(Context context) {
@@ -83,13 +83,10 @@ public final class Copier {
     }
 
     private void withStaging(Runnable body) {
-        Waits.lock(stagingLock, "another thread's copy", Waits.DEFAULT_LIMIT, FailureLatch.NONE);
-        try {
+        try (var _ = stagingLock.hold("another thread's copy", Waits.DEFAULT_LIMIT, FailureLatch.NONE)) {
             // A copy that was interrupted may have left a half in flight.
             queue.synchronize(Waits.DEFAULT_LIMIT);
             body.run();
-        } finally {
-            stagingLock.unlock();
         }
     }
 

@@ -1,13 +1,12 @@
 package io.github.nccl4j.stream;
 
 import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Mutex;
 import io.github.nccl4j.sync.Shared;
-import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +22,7 @@ public final class CallOrder extends Shared {
 
     final long id = IDS.incrementAndGet();
     final RankHealth health;
-    private final ReentrantLock lock = new ReentrantLock();
+    private final Mutex lock = new Mutex();
     private final Runnable teardown;
     private volatile boolean closed;
     private volatile boolean suspended;
@@ -41,18 +40,13 @@ public final class CallOrder extends Shared {
         this.teardown = teardown;
     }
 
-    /** Held by whoever adds to the call order. */
-    public ReentrantLock lock() {
-        return lock;
-    }
-
-    /** Waits for other threads' calls, as {@link Waits#lock} does. */
-    public void lock(Duration limit, FailureLatch latch) {
-        Waits.lock(lock, "another thread's call on the communicator", limit, latch);
+    /** Waits for other threads' calls. Whoever adds to the order holds the result. */
+    public Mutex lock(Duration limit, FailureLatch latch) {
+        return lock.hold("another thread's call on the communicator", limit, latch);
     }
 
     public boolean tryLock(Duration limit) {
-        return Waits.tryLock(lock, limit);
+        return lock.tryHold(limit);
     }
 
     public void unlock() {

@@ -6,11 +6,11 @@ import io.github.nccl4j.driver.Cuda;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Mutex;
 import io.github.nccl4j.sync.Waits;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.ReentrantLock;
 
 /** Captured work, ready to replay. Any thread may use it. */
 public final class CudaGraph {
@@ -18,7 +18,7 @@ public final class CudaGraph {
     private final MemorySegment executable;
     private final Capture capture;
     private final List<Map.Entry<CallOrder, Integer>> callOrders;
-    private final ReentrantLock lock = new ReentrantLock();
+    private final Mutex lock = new Mutex();
     private final FailureLatch failures;
     private boolean closed;
 
@@ -69,7 +69,7 @@ public final class CudaGraph {
             throw new IllegalArgumentException("a graph captured on " + context + " cannot be launched on " + target);
         }
         int locked = 0;
-        Waits.lock(lock, "another thread's launch of the graph", Waits.DEFAULT_LIMIT, failures);
+        lock.hold("another thread's launch of the graph", Waits.DEFAULT_LIMIT, failures);
         try {
             for (; locked < callOrders.size(); locked++) {
                 callOrders.get(locked).getKey().lock(Waits.DEFAULT_LIMIT, failures);
@@ -116,14 +116,11 @@ public final class CudaGraph {
 
     /** Replays that are still running finish first, as far as memory is concerned. */
     public void close() {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             if (closed) {
                 return;
             }
             closed = true;
-        } finally {
-            lock.unlock();
         }
         context.reclaimer()
                 .whenIdle(() -> context.runQuietly("cuGraphExecDestroy", () -> CudaH.cuGraphExecDestroy(executable)));

@@ -12,10 +12,10 @@ final class CudaMarker extends Marker {
     private static final Cleaner CLEANER = Cleaner.create();
 
     /** Keeps a close on one thread from destroying the event under a call on another. */
-    private static final class Held extends Shared {
+    private static final class SharedEvent extends Shared {
         final CudaEvent event;
 
-        Held(CudaEvent event) {
+        SharedEvent(CudaEvent event) {
             this.event = event;
         }
 
@@ -33,24 +33,21 @@ final class CudaMarker extends Marker {
     /** The capture that this point lies in, if any. Such a point is an edge of the graph, and never happens. */
     final @Nullable Capture capture;
 
-    private final Held held;
+    private final SharedEvent held;
     private final Cleaner.Cleanable cleanable;
 
     CudaMarker(CudaQueue queue, CudaEvent event, @Nullable Capture capture) {
         super(queue);
         this.capture = capture;
-        this.held = new Held(event);
+        this.held = new SharedEvent(event);
         this.cleanable = CLEANER.register(this, held::release);
     }
 
     void holdBack(CudaQueue waiter) {
-        held.retain();
-        try {
-            held.event.holdBack(waiter.context(), waiter.handle());
-        } finally {
-            held.release();
-            Reference.reachabilityFence(this);
-        }
+        with(event -> {
+            event.holdBack(waiter.context(), waiter.handle());
+            return event;
+        });
     }
 
     private <T> T with(Function<CudaEvent, T> use) {

@@ -101,22 +101,19 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     /** Returns the handle, for code that will use it behind our back. */
     public long share() {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             requireOpen();
             if (capture == null) {
                 progress.recordTail(enqueued);
             }
             shared = true;
             return handle.address();
-        } finally {
-            lock.unlock();
         }
     }
 
     /** Starts one piece of work, and locks the queue unless it throws. Until {@link #end}, no memory is freed. */
     public void begin() {
-        lock.lock();
+        hold();
         try {
             requireOpen();
             if (refreshCapture() == null) {
@@ -227,8 +224,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     @Override
     long ticketForAll() {
-        lock.lock();
-        try {
+        try (var _ = hold()) {
             requireOpen();
             if (refreshCapture() != null) {
                 throw new IllegalStateException("a stream cannot be waited for while it is capturing, since its work is"
@@ -238,8 +234,6 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
                 count();
             }
             return enqueued;
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -318,14 +312,10 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private void withBothLocked(CudaQueue other, Runnable body) {
         CudaQueue first = id < other.id ? this : other;
         CudaQueue second = id < other.id ? other : this;
-        first.lock.lock();
-        second.lock.lock();
-        try {
+        try (var _ = first.hold();
+                var _ = second.hold()) {
             requireOpen();
             body.run();
-        } finally {
-            second.lock.unlock();
-            first.lock.unlock();
         }
     }
 
@@ -336,19 +326,15 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         if (!shared || (known != null && !known.foreign)) {
             return known;
         }
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             requireOpen();
             capture = captures.foreign(known);
             return capture;
-        } finally {
-            lock.unlock();
         }
     }
 
     Capture beginCapture() {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             requireOpen();
             if (refreshCapture() != null) {
                 throw new IllegalStateException(this + " is already capturing; captures do not nest");
@@ -357,8 +343,6 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             Capture begun = captures.begin();
             join(begun);
             return begun;
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -420,14 +404,11 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
 
     @Override
     public void close() {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             if (closed) {
                 return;
             }
             closed = true;
-        } finally {
-            lock.unlock();
         }
         // Until its work has ended, the queue still answers for it: to waiters, to call orders and to the reclaimer.
         context.reclaimer().when(this::isSpent, this::destroy);

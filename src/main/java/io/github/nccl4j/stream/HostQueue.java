@@ -36,8 +36,7 @@ public final class HostQueue extends WorkQueue {
     }
 
     void submit(Runnable task, List<CallOrder> dependsOn) {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             requireOpen();
             if (thread == null) {
                 thread = Threads.start("host-stream", this::runTasks);
@@ -46,8 +45,6 @@ public final class HostQueue extends WorkQueue {
             tasks.add(task);
             advance();
             LockSupport.unpark(thread);
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -72,14 +69,11 @@ public final class HostQueue extends WorkQueue {
                 waited = System.nanoTime() - start) {
             IDLE.idle(waited);
         }
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             if (tasks.isEmpty()) {
                 thread = null;
             }
             return tasks.poll();
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -139,12 +133,9 @@ public final class HostQueue extends WorkQueue {
 
     @Override
     public void close() {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             closed = true;
             LockSupport.unpark(thread);
-        } finally {
-            lock.unlock();
         }
     }
 

@@ -1,8 +1,7 @@
 package io.github.nccl4j.stream;
 
-import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.sync.Mutex;
 import java.time.Duration;
-import java.util.concurrent.locks.ReentrantLock;
 
 /**
  * Lets streams that have been resting start their work one at a time. Such a stream may have lost its hardware queue, and the
@@ -15,7 +14,7 @@ final class LaunchSerializer {
     /** Far longer than a launch. A call that takes more may be waiting for the very ranks that it keeps out. */
     private static final Duration LIMIT = Duration.ofMillis(2);
 
-    private static final ReentrantLock STARTING = new ReentrantLock();
+    private static final Mutex STARTING = new Mutex();
 
     private long usedNanos = System.nanoTime() - 2 * REST_NANOS;
     private boolean held;
@@ -23,7 +22,7 @@ final class LaunchSerializer {
     void enter() {
         long now = System.nanoTime();
         if (now - usedNanos > REST_NANOS && !held) {
-            held = Waits.tryLock(STARTING, LIMIT);
+            held = STARTING.tryHold(LIMIT);
         }
         usedNanos = now;
     }

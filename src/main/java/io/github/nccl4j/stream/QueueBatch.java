@@ -6,16 +6,16 @@ import java.util.List;
 /** Opens several queues at once, for work of several call orders that one native call enqueues. */
 public final class QueueBatch {
     /** One operation's call order and queue, and whether it is a collective. */
-    public record Entry(CallOrder callOrder, CudaQueue queue, boolean collective) {}
+    public record Target(CallOrder callOrder, CudaQueue queue, boolean collective) {}
 
     private QueueBatch() {}
 
     /** Runs the body with a piece of work begun on each queue. The caller holds every call order's lock. */
-    public static void run(List<Entry> entries, Runnable body) {
+    public static void run(List<Target> entries, Runnable body) {
         // Ordering one queue after another locks both, so all of that comes before any queue stays locked.
         entries.forEach(entry -> entry.callOrder().order(entry.queue(), entry.collective() ? 1 : 0));
         List<CudaQueue> queues = entries.stream()
-                .map(Entry::queue)
+                .map(Target::queue)
                 .distinct()
                 .sorted(Comparator.comparingLong(queue -> queue.id))
                 .toList();

@@ -2,11 +2,12 @@ package io.github.nccl4j.stream;
 
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.sync.Backoff;
+import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Mutex;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.locks.ReentrantLock;
 
 /** Work that runs in order. Each piece has a ticket: the count of pieces enqueued up to and including it. */
 public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
@@ -26,7 +27,7 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
     /** How long a wait gives aborted work to stop, so that it seldom writes to a buffer after the exception. */
     private static final long STOP_NANOS = 2_000_000_000;
 
-    final ReentrantLock lock = new ReentrantLock();
+    final Mutex lock = new Mutex();
     volatile boolean closed;
 
     /** Written under the lock. */
@@ -67,6 +68,11 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
         return closed;
     }
 
+    /** Takes the lock, whose holder may be waiting for room. That wait sees a failure, and then lets go. */
+    final Mutex hold() {
+        return lock.hold(this, Waits.DEFAULT_LIMIT, FailureLatch.NONE);
+    }
+
     final void requireOpen() {
         if (closed) {
             throw new IllegalStateException(this + " is closed; make a new one");
@@ -78,7 +84,11 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
     }
 
     public final void synchronize(Duration limit) {
-        await(ticketForAll(), limit);
+        long ticket;
+        try (var _ = lock.hold(this, limit, FailureLatch.NONE)) {
+            ticket = ticketForAll();
+        }
+        await(ticket, limit);
     }
 
     /** Waits for the work up to the ticket, even if the queue has been closed since. */
@@ -120,13 +130,10 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
      * it only until the communicator is closed or the stream gets another's work.
      */
     public final void failureThrown(CallOrder callOrder) {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             for (Watch watch : watches) {
                 watch.failureThrown |= watch.callOrder.equals(callOrder) && callOrder.health.failedLongerThan(-1);
             }
-        } finally {
-            lock.unlock();
         }
     }
 
@@ -163,16 +170,13 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
 
     /** A closed communicator is forgotten once its outcome has been reported, so a stream outlives a failure. */
     final List<CallOrder> watched() {
-        lock.lock();
-        try {
+        try (var _ = hold()) {
             watches.removeIf(watch -> watch.callOrder.isClosed() && (watch.failureThrown || watch.ticket <= reported));
             List<CallOrder> callOrders = new ArrayList<>(watches.size());
             for (Watch watch : watches) {
                 callOrders.add(watch.callOrder);
             }
             return callOrders;
-        } finally {
-            lock.unlock();
         }
     }
 }

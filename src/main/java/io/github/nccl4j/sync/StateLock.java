@@ -1,7 +1,6 @@
 package io.github.nccl4j.sync;
 
 import java.util.concurrent.locks.Condition;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
@@ -10,7 +9,7 @@ public class StateLock {
     /** A condition may also depend on state outside the lock, such as a job's failure. */
     private static final long RECHECK_NANOS = 50_000_000;
 
-    private final ReentrantLock lock = new ReentrantLock();
+    private final Mutex lock = new Mutex();
     private final Condition changed = lock.newCondition();
 
     public final void run(Runnable change) {
@@ -35,8 +34,7 @@ public class StateLock {
      * is thrown. An interrupt ends the wait, and stays set. The lock is free meanwhile, even if the caller holds it.
      */
     public final boolean await(BooleanSupplier done, Deadline deadline, FailureLatch latch) {
-        lock.lock();
-        try {
+        try (var _ = lock.hold()) {
             while (!done.getAsBoolean()) {
                 latch.checkLatch();
                 if (deadline.hasPassed() || Thread.currentThread().isInterrupted()) {
@@ -49,8 +47,6 @@ public class StateLock {
                 }
             }
             return true;
-        } finally {
-            lock.unlock();
         }
     }
 

@@ -3,8 +3,6 @@ package io.github.nccl4j.sync;
 import io.github.nccl4j.error.WaitException;
 import java.math.BigDecimal;
 import java.time.Duration;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.Lock;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -16,9 +14,6 @@ import java.util.function.BooleanSupplier;
 public final class Waits {
     /** For waits given no limit. Longer than a communicator's default, whose timeout explains more. */
     public static final Duration DEFAULT_LIMIT = Duration.ofMinutes(30);
-
-    /** How often a wait for a lock looks at the latch. */
-    private static final Duration LATCH_PERIOD = Duration.ofMillis(20);
 
     private Waits() {}
 
@@ -58,23 +53,6 @@ public final class Waits {
     /** For a wait that depends on no communicator, or whose condition reports that one's failure itself. */
     public static void until(BooleanSupplier done, Object what, Duration limit, Backoff backoff) {
         until(done, what, limit, backoff, FailureLatch.NONE);
-    }
-
-    /** Takes the lock, or throws as {@link #until} does. A free lock costs no more than {@link Lock#lock}. */
-    public static void lock(Lock lock, Object what, Duration limit, FailureLatch latch) {
-        if (!lock.tryLock()) {
-            until(() -> tryLock(lock, LATCH_PERIOD), what, limit, Backoff.NONE, latch);
-        }
-    }
-
-    /** Returns whether the lock came within the limit. An interrupt ends the wait, and stays set. */
-    public static boolean tryLock(Lock lock, Duration limit) {
-        try {
-            return lock.tryLock() || lock.tryLock(nanos(limit), TimeUnit.NANOSECONDS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            return false;
-        }
     }
 
     /** Converts without overflow: anything past 292 years is 292 years. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.nccl4j.CustomRings;
 import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.spi.Tuner.Choice;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -35,7 +36,7 @@ class RingScheduleTest {
     private static void simulate(Ring ring, Geometry geometry, CallKind kind, int bytes, SplittableRandom random) {
         String what = kind + " of " + bytes + " bytes, " + ring + ", " + geometry;
         int ranks = ring.size();
-        RingWork work = new RingWork(ranks, geometry).lower(kind, bytes, 0);
+        RingWork work = new RingWork(ranks, geometry).lower(kind, bytes, 0, Choice.DEFAULT);
         Symbol[][] outputs = new Symbol[ranks][kind == CallKind.ALL_GATHER ? bytes * ranks : bytes];
         List<Queue<Symbol[]>> fifos = new ArrayList<>();
         record Block(int rank, RingSchedule step, Queue<Symbol[]> in, Queue<Symbol[]> out) {}
@@ -104,9 +105,9 @@ class RingScheduleTest {
             Geometry geometry = CustomRings.randomGeometry(random);
             int ranks = random.nextInt(1, 300);
             long bytes = random.nextLong(1L << random.nextInt(1, 45));
-            RingWork work = new RingWork(ranks, geometry).lower(CallKind.ALL_REDUCE, bytes, 0);
-            RingWork other =
-                    new RingWork(ranks, CustomRings.randomGeometry(random)).lower(CallKind.ALL_REDUCE, bytes, 0);
+            RingWork work = new RingWork(ranks, geometry).lower(CallKind.ALL_REDUCE, bytes, 0, Choice.DEFAULT);
+            RingWork other = new RingWork(ranks, CustomRings.randomGeometry(random))
+                    .lower(CallKind.ALL_REDUCE, bytes, 0, Choice.DEFAULT);
 
             assertThat(work.segmentBytes()).isEqualTo(other.segmentBytes());
             assertThat(work.segmentBytes() * ranks).isGreaterThanOrEqualTo(bytes);
@@ -128,7 +129,7 @@ class RingScheduleTest {
             CallKind kind = List.of(CallKind.ALL_REDUCE, CallKind.REDUCE_SCATTER, CallKind.ALL_GATHER)
                     .get(trial % 3);
             RingWork work = new RingWork(random.nextInt(1, 200), geometry)
-                    .lower(kind, random.nextLong(1L << random.nextInt(1, 20)), 0);
+                    .lower(kind, random.nextLong(1L << random.nextInt(1, 20)), 0, Choice.DEFAULT);
             if (work.isLowLatency()) {
                 taken++;
                 assertThat(2 * work.sliceBytes() * (work.lastPhase() - work.firstPhase()))

@@ -2,7 +2,7 @@ package io.github.nccl4j.executor.device;
 
 import io.github.nccl4j.algorithm.RingWork;
 import io.github.nccl4j.algorithm.Transfers;
-import io.github.nccl4j.algorithm.Transfers.Route;
+import io.github.nccl4j.algorithm.Transfers.PeerMessages;
 import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.abi.Nccl4jConnection;
 import io.github.nccl4j.bindings.abi.Nccl4jExchange;
@@ -69,7 +69,7 @@ final class ExchangeLaunch {
     }
 
     void launch(Transfers transfers, Call first, CudaQueue queue) {
-        List<Route> routes = transfers.routes();
+        List<PeerMessages> routes = transfers.routes();
         total = transfers.copiesFrom().calls().size();
         for (int i = 0; i < routes.size(); i++) {
             total += routes.get(i).calls().size();
@@ -100,7 +100,7 @@ final class ExchangeLaunch {
         }
     }
 
-    private void list(Route route, CudaQueue queue) {
+    private void list(PeerMessages route, CudaQueue queue) {
         int most = peerTable.with(route.peer()).geometry().channels();
         long ends = connectionsTo(route.peer()) + (route.sends() ? 0 : most * Nccl4jConnection.sizeof());
         int channels = 1;
@@ -119,7 +119,7 @@ final class ExchangeLaunch {
         }
     }
 
-    private void listCopies(Route from, Route to, CudaQueue queue) {
+    private void listCopies(PeerMessages from, PeerMessages to, CudaQueue queue) {
         int most = peerTable.geometry().channels();
         for (int i = 0; i < from.calls().size(); i++) {
             Call call = from.calls().get(i);

@@ -1,7 +1,7 @@
 package io.github.nccl4j.executor.host;
 
 import io.github.nccl4j.algorithm.Transfers;
-import io.github.nccl4j.algorithm.Transfers.Route;
+import io.github.nccl4j.algorithm.Transfers.PeerMessages;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.spi.Tuner.Choice;
@@ -20,13 +20,13 @@ import java.util.Map;
 final class HostExchange implements PeerWaiter.Awaited {
     /** How far a route has come. */
     private static final class Cursor {
-        final Route route;
+        final PeerMessages route;
         final FifoEnd end;
         final EdgePair pair;
         int index;
         long moved;
 
-        Cursor(Route route, FifoEnd end, EdgePair pair) {
+        Cursor(PeerMessages route, FifoEnd end, EdgePair pair) {
             this.route = route;
             this.end = end;
             this.pair = pair;
@@ -37,7 +37,7 @@ final class HostExchange implements PeerWaiter.Awaited {
     private final PeerTable peerTable;
 
     private final PeerWaiter waiter;
-    private final Map<Route, Cursor> cursors = new HashMap<>();
+    private final Map<PeerMessages, Cursor> cursors = new HashMap<>();
     private final List<Cursor> open = new ArrayList<>();
 
     HostExchange(PeerTable peerTable, PeerWaiter waiter) {
@@ -61,7 +61,7 @@ final class HostExchange implements PeerWaiter.Awaited {
         }
     }
 
-    private Cursor rewind(Route route) {
+    private Cursor rewind(PeerMessages route) {
         Cursor cursor = cursors.get(route);
         if (cursor == null) {
             EdgePair pair = peerTable.with(route.peer());
@@ -73,7 +73,7 @@ final class HostExchange implements PeerWaiter.Awaited {
         return cursor;
     }
 
-    private static void copy(Route from, Route to) {
+    private static void copy(PeerMessages from, PeerMessages to) {
         for (int i = 0; i < from.calls().size(); i++) {
             MemorySegment source = from.calls().get(i).sendSegment();
             MemorySegment target = to.calls().get(i).recvSegment();

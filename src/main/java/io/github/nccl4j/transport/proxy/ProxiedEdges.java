@@ -1,13 +1,12 @@
 package io.github.nccl4j.transport.proxy;
 
 import io.github.nccl4j.spi.NetTransport.State;
-import io.github.nccl4j.sync.Waits;
+import io.github.nccl4j.sync.Mutex;
 import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,7 +35,7 @@ public final class ProxiedEdges {
     private final boolean servesDevice;
 
     /** Guards the relays and their transports. */
-    private final ReentrantLock lock = new ReentrantLock();
+    private final Mutex lock = new Mutex();
 
     private volatile boolean woken = true;
     private volatile boolean assisted;
@@ -209,7 +208,7 @@ public final class ProxiedEdges {
 
     /** Returns whether nobody is in a transport any more, or comes out within the limit. */
     boolean awaitIdle(Duration limit) {
-        if (!Waits.tryLock(lock, limit)) {
+        if (!lock.tryHold(limit)) {
             return false;
         }
         lock.unlock();

@@ -30,6 +30,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -94,7 +95,7 @@ class DeviceExecutorTest {
     @ParameterizedTest
     @ValueSource(ints = {2, 3, 4, 8})
     void theSm70KernelsGiveTheSameBitsAndRefuseBfloat16BeforeLaunch(int size) {
-        Ring ring = Ring.inRankOrder(size);
+        Ring ring = new Ring(IntStream.range(0, size).boxed().toList());
         List<DataType> types = Reference.TYPES.stream()
                 .filter(type -> type != DataType.BFLOAT16)
                 .toList();
