@@ -127,7 +127,11 @@ final class PeerConnector {
     }
 
     private boolean advance(Map.Entry<Integer, EdgePair> setup) {
-        return setup.getValue().advance(proxy) && table.add(setup.getKey(), setup.getValue());
+        boolean made = setup.getValue().advance(proxy);
+        if (made && !table.add(setup.getKey(), setup.getValue())) {
+            setup.getValue().release();
+        }
+        return made;
     }
 
     private void fail(Throwable cause) {
