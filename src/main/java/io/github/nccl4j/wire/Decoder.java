@@ -14,7 +14,7 @@ import java.util.UUID;
 /** Reads what {@link Encoder} wrote. It trusts no length, and never allocates more than the input's size suggests. */
 public final class Decoder {
     /** Reads one value. */
-    public interface Item<T> {
+    public interface ValueReader<T> {
         T read(Decoder in) throws ProtocolException;
     }
 
@@ -89,7 +89,7 @@ public final class Decoder {
     }
 
     /** Reads items, each of at least one byte. */
-    public <T> List<T> list(Item<T> item) throws ProtocolException {
+    public <T> List<T> list(ValueReader<T> item) throws ProtocolException {
         List<T> items = new ArrayList<>();
         for (int left = below(in.remaining()); left > 0; left--) {
             items.add(item.read(this));

@@ -34,7 +34,7 @@ public final class Dialer {
     }
 
     /** Hears how a dial goes. */
-    public interface Observer {
+    public interface Callback {
         void connected(FrameChannel link);
 
         /**
@@ -49,28 +49,28 @@ public final class Dialer {
     private final InetSocketAddress address;
     private final Hello hello;
     private final Secret secret;
-    private final Observer observer;
+    private final Callback callback;
     private long pauseMillis = FIRST_PAUSE_MILLIS;
     private @Nullable SocketChannel channel;
     private boolean over;
 
-    private Dialer(EventLoop loop, InetSocketAddress address, Hello hello, Secret secret, Observer observer) {
+    private Dialer(EventLoop loop, InetSocketAddress address, Hello hello, Secret secret, Callback callback) {
         this.loop = loop;
         this.address = address;
         this.hello = hello;
         this.secret = secret;
-        this.observer = observer;
+        this.callback = callback;
     }
 
-    /** Starts to call. The observer hears nothing before this returns. */
+    /** Starts to call. The callback hears nothing before this returns. */
     public static Dialer start(
-            EventLoop loop, InetSocketAddress address, Hello hello, Secret secret, Observer observer) {
-        Dialer dial = new Dialer(loop, address, hello, secret, observer);
+            EventLoop loop, InetSocketAddress address, Hello hello, Secret secret, Callback callback) {
+        Dialer dial = new Dialer(loop, address, hello, secret, callback);
         loop.after(Duration.ZERO, dial::attempt);
         return dial;
     }
 
-    /** Stops calling. A link that the observer already has stays open. */
+    /** Stops calling. A link that the callback already has stays open. */
     public void cancel() {
         over = true;
         hangUp();
@@ -110,7 +110,7 @@ public final class Dialer {
             if (opened.getLocalAddress().equals(address)) {
                 throw new ConnectException("TCP connected the socket to itself, so the port is free");
             }
-            new Caller(new FrameChannel(loop, opened)).greet();
+            new CallerHandshake(new FrameChannel(loop, opened)).greet();
         } catch (IOException e) {
             unreachable(e, refusal);
         }
@@ -126,19 +126,19 @@ public final class Dialer {
 
     private void failed(Setback setback, String detail) {
         hangUp();
-        if (observer.retries(setback, detail)) {
+        if (callback.retries(setback, detail)) {
             loop.after(Duration.ofMillis(pauseMillis), this::attempt);
             pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
         }
     }
 
     /** The caller's side of one handshake. */
-    private final class Caller implements FrameChannel.Receiver {
+    private final class CallerHandshake implements FrameChannel.Receiver {
         private final FrameChannel link;
         private final byte[] nonce = Secret.nonce();
         private @Nullable Handshake handshake;
 
-        Caller(FrameChannel link) {
+        CallerHandshake(FrameChannel link) {
             this.link = link;
         }
 
@@ -156,7 +156,7 @@ public final class Dialer {
                 failed(Setback.UNEXPECTED, "belongs to another job");
             } else if (handshake.accepts(Handshake.Role.LISTENER, body)) {
                 channel = null;
-                observer.connected(link);
+                callback.connected(link);
             } else {
                 failed(Setback.INCOMPATIBLE, "has another secret; give every rank of the job the same one");
             }

@@ -106,7 +106,7 @@ class HandshakeTest {
     /** Returns "connected", or the first setback. */
     private String dial(InetSocketAddress target, Runnable meanwhile) {
         CompletableFuture<String> outcome = new CompletableFuture<>();
-        loop.run(() -> Dialer.start(loop, target, HELLO, secret, new Dialer.Observer() {
+        loop.run(() -> Dialer.start(loop, target, HELLO, secret, new Dialer.Callback() {
             @Override
             public void connected(FrameChannel link) {
                 outcome.complete("connected");

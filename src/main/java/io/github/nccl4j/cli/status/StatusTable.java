@@ -5,7 +5,7 @@ import io.github.nccl4j.control.failure.Finding;
 import io.github.nccl4j.control.failure.JobReport;
 import io.github.nccl4j.control.failure.RankSnapshot;
 import io.github.nccl4j.control.failure.RankStatus;
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.control.failure.RecordedCall;
 import io.github.nccl4j.control.status.StatusClient;
 import io.github.nccl4j.text.Text;
@@ -57,7 +57,7 @@ final class StatusTable {
             lines.add("  " + failure.reason() + ": " + failure.message());
         }
         findings.forEach(finding -> lines.add("  ! " + finding.text()));
-        if (report.ranks().stream().anyMatch(each -> each.state() == State.UNKNOWN)) {
+        if (report.ranks().stream().anyMatch(each -> each.state() == Liveness.UNKNOWN)) {
             lines.add(
                     report.firstHand()
                             ? "  Only libnccl connects these ranks, so each process knows just its own. Ask on the other hosts too."
@@ -66,7 +66,7 @@ final class StatusTable {
         List<List<String>> rows = new ArrayList<>(List.of(COLUMNS));
         long lead = report.lead();
         report.ranks().stream()
-                .filter(each -> each.state() != State.UNKNOWN || !report.firstHand())
+                .filter(each -> each.state() != Liveness.UNKNOWN || !report.firstHand())
                 .forEach(each -> rows.add(row(each, lead)));
         align(rows);
         if (history) {

@@ -13,11 +13,11 @@ import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
 import io.github.nccl4j.wire.Dialer;
-import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.FrameChannel;
 import io.github.nccl4j.wire.Hello;
 import io.github.nccl4j.wire.Interfaces;
+import io.github.nccl4j.wire.SharedPort;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -30,7 +30,7 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Registers one rank with a {@link RendezvousServer}, and waits until all have. */
-public final class RendezvousClient implements Dialer.Observer, FrameChannel.Receiver {
+public final class RendezvousClient implements Dialer.Callback, FrameChannel.Receiver {
     /** How long the server gets to say who is missing. */
     private static final Duration REPLY_LIMIT = Duration.ofSeconds(2);
 
@@ -38,7 +38,7 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
     private static final Duration LEAVE_LIMIT = Duration.ofMillis(300);
 
     /** What a rank needs to make its mesh. The caller takes over one hold on the endpoint. */
-    public record Joined(Endpoint endpoint, UUID job, InetSocketAddress successor) {}
+    public record Joined(SharedPort endpoint, UUID job, InetSocketAddress successor) {}
 
     private final Rendezvous rendezvous;
     private final int rank;
@@ -75,7 +75,7 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
             int rank,
             int size,
             Duration timeout,
-            @Nullable Endpoint existing,
+            @Nullable SharedPort existing,
             FailureLatch parent) {
         if (size < 1 || size > Job.MAX_RANKS || rank < 0 || rank >= size) {
             throw new IllegalArgumentException("a communicator has 1 to " + Text.number(Job.MAX_RANKS)
@@ -94,8 +94,8 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
         }
     }
 
-    private Joined join(InetSocketAddress address, int size, @Nullable Endpoint existing) {
-        Endpoint endpoint = null;
+    private Joined join(InetSocketAddress address, int size, @Nullable SharedPort existing) {
+        SharedPort endpoint = null;
         try {
             Hello hello = new Hello(rendezvous.job(), RendezvousServer.PURPOSE, rank, 0);
             loop.run(() -> Dialer.start(loop, address, hello, rendezvous.secret(), this));
@@ -115,7 +115,7 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
         } catch (RuntimeException | Error e) {
             leave(e);
             if (!(outcome instanceof Welcome) || e instanceof Error) {
-                Optional.ofNullable(endpoint).ifPresent(Endpoint::release);
+                Optional.ofNullable(endpoint).ifPresent(SharedPort::release);
                 throw e;
             }
         } finally {
@@ -125,10 +125,10 @@ public final class RendezvousClient implements Dialer.Observer, FrameChannel.Rec
         return new Joined(Objects.requireNonNull(endpoint), welcome.job(), welcome.successor());
     }
 
-    private static Endpoint endpointOn(InetAddress local, @Nullable Endpoint existing) {
+    private static SharedPort endpointOn(InetAddress local, @Nullable SharedPort existing) {
         return existing != null && existing.address().getAddress().equals(local) && existing.tryRetain()
                 ? existing
-                : new Endpoint(local);
+                : new SharedPort(local);
     }
 
     private void send(RendezvousMessage message) {

@@ -10,12 +10,12 @@ import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.text.Text;
-import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.FrameChannel;
 import io.github.nccl4j.wire.Hello;
 import io.github.nccl4j.wire.Listener;
 import io.github.nccl4j.wire.Secret;
+import io.github.nccl4j.wire.SharedPort;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -47,7 +47,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
     private static final Duration OWNER_POLL = Duration.ofMillis(250);
     private static final int MAX_NAMED_RANKS = 32;
 
-    private static final Map<InetAddress, Endpoint> ID_PORTS = new HashMap<>();
+    private static final Map<InetAddress, SharedPort> ID_PORTS = new HashMap<>();
     private static final Map<UUID, RendezvousServer> OPEN_IDS = new ConcurrentHashMap<>();
 
     private record Registrant(FrameChannel link, InetSocketAddress address) {
@@ -56,7 +56,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
         }
     }
 
-    private final Endpoint endpoint;
+    private final SharedPort endpoint;
     private final EventLoop loop;
     private final UUID job;
     private final Secret secret;
@@ -68,7 +68,7 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
     private boolean closing;
 
     /** Takes over one hold on the endpoint. */
-    private RendezvousServer(Endpoint endpoint, UUID job, Secret secret) {
+    private RendezvousServer(SharedPort endpoint, UUID job, Secret secret) {
         this.endpoint = endpoint;
         this.loop = endpoint.loop();
         this.job = job;
@@ -88,8 +88,8 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
         return server.endpoint.address().getPort();
     }
 
-    private static synchronized Endpoint idPort(InetAddress address) {
-        Endpoint port = ID_PORTS.get(address);
+    private static synchronized SharedPort idPort(InetAddress address) {
+        SharedPort port = ID_PORTS.get(address);
         if (port == null || !port.tryRetain()) {
             port = listen(new InetSocketAddress(address, 0));
             ID_PORTS.put(address, port);
@@ -97,12 +97,12 @@ final class RendezvousServer implements Listener.Acceptor, AutoCloseable {
         return port;
     }
 
-    private static Endpoint listen(InetSocketAddress address) {
+    private static SharedPort listen(InetSocketAddress address) {
         String advice = address.getPort() == 0
                 ? ""
                 : ". To use another port, set NCCL4J_ADDR=:PORT for every rank, with the host before the colon if the"
                         + " launcher gives none";
-        return new Endpoint(
+        return new SharedPort(
                 "rendezvous",
                 address,
                 why -> "cannot open the rendezvous on port " + address.getPort() + " of " + address.getHostString()

@@ -1,7 +1,7 @@
 package io.github.nccl4j.control.failure;
 
 import io.github.nccl4j.control.failure.Finding.Kind;
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.text.Text;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -34,14 +34,14 @@ record Diagnosis(Survey survey) {
     }
 
     Optional<Finding> dead() {
-        return inState(State.DEAD, Kind.DEAD, " is dead", " are dead");
+        return inState(Liveness.DEAD, Kind.DEAD, " is dead", " are dead");
     }
 
     Optional<Finding> unresponsive() {
-        return inState(State.UNRESPONSIVE, Kind.UNRESPONSIVE, " does not answer", " do not answer");
+        return inState(Liveness.UNRESPONSIVE, Kind.UNRESPONSIVE, " does not answer", " do not answer");
     }
 
-    private Optional<Finding> inState(State state, Kind kind, String one, String many) {
+    private Optional<Finding> inState(Liveness state, Kind kind, String one, String many) {
         List<Integer> ranks = survey.in(state);
         return ranks.isEmpty()
                 ? Optional.empty()

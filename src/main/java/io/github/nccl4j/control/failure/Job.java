@@ -1,6 +1,6 @@
 package io.github.nccl4j.control.failure;
 
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.text.Log;
 import io.github.nccl4j.text.Text;
@@ -218,7 +218,8 @@ public final class Job {
 
     private Stream<RankStatus> own() {
         return members.stream()
-                .map(member -> RankStatus.of(member.snapshot(), member.isDetached() ? State.CLOSED : State.ALIVE));
+                .map(member ->
+                        RankStatus.of(member.snapshot(), member.isDetached() ? Liveness.CLOSED : Liveness.ALIVE));
     }
 
     public JobReport report(Survey survey) {

@@ -26,7 +26,7 @@ public record JobReport(
         Map<Integer, RankStatus> heard = new HashMap<>();
         parts.forEach(part -> part.ranks.forEach(each -> heard.put(each.rank(), each)));
         List<RankStatus> ranks = IntStream.range(0, first.size)
-                .mapToObj(rank -> heard.getOrDefault(rank, RankStatus.of(rank, RankStatus.State.UNKNOWN)))
+                .mapToObj(rank -> heard.getOrDefault(rank, RankStatus.of(rank, RankStatus.Liveness.UNKNOWN)))
                 .toList();
         JobReport failed =
                 parts.stream().filter(part -> part.failure != null).findFirst().orElse(first);

@@ -233,8 +233,8 @@ public final class Member implements RankHealth, FailureLatch {
             return false;
         }
         Survey survey = job.peers.survey(List.of(peer), false).get();
-        return survey.in(RankStatus.State.ALIVE).isEmpty()
-                && survey.in(RankStatus.State.UNRESPONSIVE).isEmpty();
+        return survey.in(RankStatus.Liveness.ALIVE).isEmpty()
+                && survey.in(RankStatus.Liveness.UNRESPONSIVE).isEmpty();
     }
 
     /** Polls the engine without waiting. A diagnosis that has to ask other processes gets a thread of its own. */

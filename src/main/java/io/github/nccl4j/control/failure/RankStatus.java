@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param snapshot its answer, or else the last that was heard from it
  * @param heardMillis how long ago that was
  */
-public record RankStatus(int rank, State state, @Nullable RankSnapshot snapshot, long heardMillis) {
-    public enum State {
+public record RankStatus(int rank, Liveness state, @Nullable RankSnapshot snapshot, long heardMillis) {
+    public enum Liveness {
         /** It answered. */
         ALIVE,
         /** It did not answer in time, but nothing shows that it has ended. */
@@ -25,11 +25,11 @@ public record RankStatus(int rank, State state, @Nullable RankSnapshot snapshot,
         UNKNOWN
     }
 
-    public static RankStatus of(int rank, State state) {
+    public static RankStatus of(int rank, Liveness state) {
         return new RankStatus(rank, state, null, 0);
     }
 
-    public static RankStatus of(RankSnapshot fresh, State state) {
+    public static RankStatus of(RankSnapshot fresh, Liveness state) {
         return new RankStatus(fresh.progress().rank(), state, fresh, 0);
     }
 
@@ -39,7 +39,7 @@ public record RankStatus(int rank, State state, @Nullable RankSnapshot snapshot,
 
     /** Adds what another rank knows of the same one. A witness of its end outweighs those that only found it gone. */
     public RankStatus with(RankStatus other) {
-        boolean witnessed = state == State.GONE && (other.state == State.DEAD || other.state == State.CLOSED);
+        boolean witnessed = state == Liveness.GONE && (other.state == Liveness.DEAD || other.state == Liveness.CLOSED);
         RankStatus fresher =
                 snapshot == null || (other.snapshot != null && other.heardMillis < heardMillis) ? other : this;
         return new RankStatus(rank, witnessed ? other.state : state, fresher.snapshot, fresher.heardMillis);

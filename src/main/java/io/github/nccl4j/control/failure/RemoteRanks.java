@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 public interface RemoteRanks {
     /** For ranks to which there is no connection, or for none. They are told nothing, and cannot be asked. */
     RemoteRanks NONE = (ranks, _) -> () -> new Survey(ranks.stream()
-            .map(rank -> RankStatus.of(rank, RankStatus.State.UNKNOWN))
+            .map(rank -> RankStatus.of(rank, RankStatus.Liveness.UNKNOWN))
             .toList());
 
     /**

@@ -1,6 +1,6 @@
 package io.github.nccl4j.control.failure;
 
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
@@ -12,7 +12,7 @@ import java.util.UUID;
 public final class ReportCodec {
 
     private static final List<Reason> REASONS = List.of(Reason.values());
-    private static final List<State> STATES = List.of(State.values());
+    private static final List<Liveness> STATES = List.of(Liveness.values());
 
     private ReportCodec() {}
 

@@ -1,6 +1,6 @@
 package io.github.nccl4j.control.failure;
 
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -24,7 +24,7 @@ public record Survey(List<RankStatus> statuses, List<JobReport> elsewhere) {
 
     List<RankSnapshot> answers() {
         return statuses.stream()
-                .filter(each -> each.state() == State.ALIVE)
+                .filter(each -> each.state() == Liveness.ALIVE)
                 .flatMap(each -> each.known().stream())
                 .toList();
     }
@@ -38,7 +38,7 @@ public record Survey(List<RankStatus> statuses, List<JobReport> elsewhere) {
                 .toList();
     }
 
-    public List<Integer> in(State state) {
+    public List<Integer> in(Liveness state) {
         return statuses.stream()
                 .filter(each -> each.state() == state)
                 .map(RankStatus::rank)

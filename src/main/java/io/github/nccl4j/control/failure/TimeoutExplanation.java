@@ -1,6 +1,6 @@
 package io.github.nccl4j.control.failure;
 
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.text.Text;
 import java.util.List;
@@ -67,12 +67,12 @@ public record TimeoutExplanation(Member waiter, String head, Survey survey) {
 
     /** A peer that is alive may itself be waiting for a silent rank, so that one is named too. */
     Failure ofPointToPoint(int peer) {
-        State state = survey.of(peer).map(RankStatus::state).orElse(State.UNKNOWN);
-        if (state == State.UNRESPONSIVE) {
+        Liveness state = survey.of(peer).map(RankStatus::state).orElse(Liveness.UNKNOWN);
+        if (state == Liveness.UNRESPONSIVE) {
             return silence().orElseThrow();
         }
         Optional<Finding> silent = diagnosis().unresponsive();
-        boolean left = state == State.CLOSED || state == State.GONE || state == State.DEAD;
+        boolean left = state == Liveness.CLOSED || state == Liveness.GONE || state == Liveness.DEAD;
         return failure(
                 Stream.concat(Stream.of(peer), silent.stream().flatMap(each -> each.ranks().stream()))
                         .sorted()
@@ -94,7 +94,7 @@ public record TimeoutExplanation(Member waiter, String head, Survey survey) {
         String own = "rank " + waiter.rank() + " has made " + Text.number(waiter.calls()) + " collective calls"
                 + (waiter.snapshot().last().isEmpty() ? "" : diagnosis().lastOperation(List.of(waiter.rank())));
         return own
-                + (survey.in(State.UNKNOWN).isEmpty()
+                + (survey.in(Liveness.UNKNOWN).isEmpty()
                         ? ". No rank is behind it, so look for a send or recv without its match, or for other work ahead"
                                 + " on a stream; nccl4j status shows each rank's last operations. "
                         : ". Only libnccl connects these ranks, so how far the others are cannot be known here; compare"

@@ -148,7 +148,7 @@ final class ControlLinks {
         return all().noneMatch(FrameChannel::isOpen);
     }
 
-    private final class Peer implements Dialer.Observer {
+    private final class Peer implements Dialer.Callback {
         private final int rank;
         private final List<FrameChannel> open = new ArrayList<>();
         private final List<byte[]> unsent = new ArrayList<>();

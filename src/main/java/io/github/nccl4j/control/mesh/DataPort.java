@@ -108,7 +108,7 @@ public final class DataPort implements Listener.Acceptor {
     }
 
     /** A connection that is on its way. Its taker sets the deadline. */
-    public final class PendingSocket implements Dialer.Observer {
+    public final class PendingSocket implements Dialer.Callback {
         private final int peer;
         private final Queue<SocketChannel> arrived;
         private final Deadline probeTime = Deadline.after(PROBE_DELAY);

@@ -6,7 +6,7 @@ import io.github.nccl4j.control.failure.JobReport;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.control.failure.RankProgress;
 import io.github.nccl4j.control.failure.RankStatus;
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.control.failure.RemoteRanks;
 import io.github.nccl4j.control.failure.Survey;
 import io.github.nccl4j.error.CommunicationException.Reason;
@@ -139,7 +139,8 @@ final class Gossip implements RemoteRanks {
     /** Says how the rank ended, if this one saw that. */
     private RankStatus lastHeard(int rank) {
         return heartbeats.lastOf(
-                rank, died.contains(rank) ? State.DEAD : departed.contains(rank) ? State.CLOSED : State.UNKNOWN);
+                rank,
+                died.contains(rank) ? Liveness.DEAD : departed.contains(rank) ? Liveness.CLOSED : Liveness.UNKNOWN);
     }
 
     @Override
@@ -266,12 +267,13 @@ final class Gossip implements RemoteRanks {
         for (int rank : ranks) {
             if (hasAnswered(rank, question)) {
                 fresh.add(Objects.requireNonNull(answers.get(rank)));
-                statuses.put(rank, RankStatus.of(fresh.getLast().snapshot(), State.ALIVE));
+                statuses.put(rank, RankStatus.of(fresh.getLast().snapshot(), Liveness.ALIVE));
             } else {
                 // An interrupt cuts the wait short, and then silence says nothing.
                 boolean hadTime =
                         links.canReach(rank) && !Thread.currentThread().isInterrupted();
-                State state = links.isGone(rank) ? State.GONE : hadTime ? State.UNRESPONSIVE : State.UNKNOWN;
+                Liveness state =
+                        links.isGone(rank) ? Liveness.GONE : hadTime ? Liveness.UNRESPONSIVE : Liveness.UNKNOWN;
                 statuses.put(rank, RankStatus.of(rank, state).with(lastHeard(rank)));
             }
         }
@@ -280,7 +282,7 @@ final class Gossip implements RemoteRanks {
                 .forEach(seen -> statuses.computeIfPresent(seen.rank(), (_, known) -> known.with(seen)));
         // A death would have failed the job.
         if (job.failure() == null) {
-            statuses.replaceAll((rank, known) -> known.with(RankStatus.of(rank, State.CLOSED)));
+            statuses.replaceAll((rank, known) -> known.with(RankStatus.of(rank, Liveness.CLOSED)));
         }
         return new Survey(
                 List.copyOf(statuses.values()),

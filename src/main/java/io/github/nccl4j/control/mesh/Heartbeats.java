@@ -56,7 +56,7 @@ final class Heartbeats {
     }
 
     /** Returns the rank in this state, with the last that was heard from it. */
-    RankStatus lastOf(int rank, RankStatus.State state) {
+    RankStatus lastOf(int rank, RankStatus.Liveness state) {
         Heard last = heard.get(rank);
         if (last == null) {
             return RankStatus.of(rank, state);

@@ -9,8 +9,8 @@ import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.StateLock;
 import io.github.nccl4j.text.Text;
-import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.Secret;
+import io.github.nccl4j.wire.SharedPort;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -27,12 +27,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A rank whose peers are all in this process, and exchange in a {@link State}. */
+/** A rank whose peers are all in this process, and exchange in a {@link SharedState}. */
 final class LocalMesh extends Mesh {
-    private final State shared;
+    private final SharedState shared;
     private final Member member;
 
-    private LocalMesh(State shared, Member member) {
+    private LocalMesh(SharedState shared, Member member) {
         super(shared.secret, shared.timeout);
         this.shared = shared;
         this.member = member;
@@ -43,7 +43,7 @@ final class LocalMesh extends Mesh {
             throw new IllegalArgumentException("a communicator has 1 to " + Text.number(Job.MAX_RANKS) + " ranks, but "
                     + size + " were asked for");
         }
-        State shared = new State(size, timeout);
+        SharedState shared = new SharedState(size, timeout);
         return shared.members.stream()
                 .<Mesh>map(member -> new LocalMesh(shared, member))
                 .toList();
@@ -67,13 +67,13 @@ final class LocalMesh extends Mesh {
     }
 
     /** Returns an exchange that all ranks have come to. Under one hold of the lock, so that all ranks succeed or none. */
-    private Exchange exchange(String what, byte[] mine) {
+    private GatherRound exchange(String what, byte[] mine) {
         MeshWait wait = new MeshWait(shared, member, what, Deadline.after(timeout));
         return collective(
                 mine,
                 block -> shared.get(() -> {
                     member.checkLatch();
-                    Exchange exchange = shared.contribute(rank(), block);
+                    GatherRound exchange = shared.contribute(rank(), block);
                     if (!wait.until(() -> exchange.blocks.size() == size()
                             || closedWithoutComing(exchange).isPresent())) {
                         throw wait.expired(survey -> shared.absentFrom(exchange));
@@ -85,7 +85,7 @@ final class LocalMesh extends Mesh {
                 }));
     }
 
-    private Optional<Integer> closedWithoutComing(Exchange exchange) {
+    private Optional<Integer> closedWithoutComing(GatherRound exchange) {
         return shared.gone.stream()
                 .filter(rank -> !exchange.blocks.containsKey(rank))
                 .findFirst();
@@ -101,7 +101,7 @@ final class LocalMesh extends Mesh {
 
     @Override
     public Optional<Mesh> split(int color, int key) {
-        Exchange exchange = exchange("split", RegroupRules.splitRequest(color, key));
+        GatherRound exchange = exchange("split", RegroupRules.splitRequest(color, key));
         return RegroupRules.group(List.copyOf(exchange.blocks.values()), color)
                 .map(group -> shared.get(() -> exchange.groups
                         .computeIfAbsent(color, unused -> create(group.ranks().size(), timeout))
@@ -125,13 +125,13 @@ final class LocalMesh extends Mesh {
     }
 
     /** One gather, and the meshes that a split makes of it, by colour. */
-    private static final class Exchange {
+    private static final class GatherRound {
         final SortedMap<Integer, byte[]> blocks = new TreeMap<>();
         final Map<Integer, List<Mesh>> groups = new HashMap<>();
     }
 
     /** What the ranks share. Used under its own lock. */
-    private static final class State extends StateLock {
+    private static final class SharedState extends StateLock {
 
         final Secret secret = Secret.fresh();
         final Duration timeout;
@@ -143,29 +143,29 @@ final class LocalMesh extends Mesh {
         /** The meshes that a shrink has made, by new rank. */
         List<Mesh> survivors = List.of();
 
-        private Exchange exchange = new Exchange();
+        private GatherRound exchange = new GatherRound();
         private final Map<Integer, Long> completed = new HashMap<>();
         private final Map<Integer, Set<Integer>> exclusions = new HashMap<>();
         private @Nullable ShrinkResult result;
 
-        private @Nullable Endpoint endpoint;
+        private @Nullable SharedPort endpoint;
         private final List<DataPort> ports = new ArrayList<>();
 
-        State(int size, Duration timeout) {
+        SharedState(int size, Duration timeout) {
             this.timeout = timeout;
             this.members = Job.start(size);
         }
 
-        Exchange contribute(int rank, byte[] block) {
-            Exchange current = exchange;
+        GatherRound contribute(int rank, byte[] block) {
+            GatherRound current = exchange;
             current.blocks.put(rank, block);
             if (current.blocks.size() == members.size()) {
-                exchange = new Exchange();
+                exchange = new GatherRound();
             }
             return current;
         }
 
-        List<Integer> absentFrom(Exchange current) {
+        List<Integer> absentFrom(GatherRound current) {
             return IntStream.range(0, members.size())
                     .filter(rank -> !current.blocks.containsKey(rank))
                     .boxed()
@@ -206,7 +206,7 @@ final class LocalMesh extends Mesh {
         /** One port on loopback serves all ranks' data connections. It opens at the first need. */
         DataPort port(int rank) {
             if (endpoint == null) {
-                Endpoint opened = new Endpoint(InetAddress.getLoopbackAddress());
+                SharedPort opened = new SharedPort(InetAddress.getLoopbackAddress());
                 UUID job = UUID.randomUUID();
                 for (Member member : members) {
                     RankIdentity identity = new RankIdentity(job, secret, member.rank(), members.size());

@@ -2,7 +2,7 @@ package io.github.nccl4j.control.mesh;
 
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.control.failure.Survey;
 import io.github.nccl4j.control.failure.TimeoutExplanation;
 import io.github.nccl4j.error.CommunicationException;
@@ -43,7 +43,8 @@ record MeshWait(StateLock lock, Member member, String what, Deadline deadline) {
         String head = what + " did not finish on rank " + member.rank() + " within " + deadline + ": ";
         Survey survey = member.survey();
         List<Integer> behind = suspects.apply(survey);
-        if (survey.in(State.UNRESPONSIVE).isEmpty() && !survey.in(State.UNKNOWN).isEmpty()) {
+        if (survey.in(Liveness.UNRESPONSIVE).isEmpty()
+                && !survey.in(Liveness.UNKNOWN).isEmpty()) {
             // The suspect may only be waiting too. A rank that has the silent one's address is about to name it.
             lock.await(member::hasFailed, Deadline.after(BETTER_EXPLANATION));
         }

@@ -11,12 +11,12 @@ import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
-import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.FrameChannel;
 import io.github.nccl4j.wire.Hello;
 import io.github.nccl4j.wire.Listener;
 import io.github.nccl4j.wire.Secret;
+import io.github.nccl4j.wire.SharedPort;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
@@ -34,7 +34,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
     /** Survivors that have just agreed on a mesh need little time to link up. */
     private static final Duration LINK_UP_LIMIT = Duration.ofSeconds(10);
 
-    private final Endpoint endpoint;
+    private final SharedPort endpoint;
     private final EventLoop loop;
     private final RankIdentity identity;
     private final ControlLinks links;
@@ -47,7 +47,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
     /** While a split or a shrink links up: whether a rank has left the parent. Used under the loop's lock. */
     private IntPredicate leftParent = _ -> false;
 
-    private NetworkMesh(Endpoint endpoint, RankIdentity identity, Duration timeout) {
+    private NetworkMesh(SharedPort endpoint, RankIdentity identity, Duration timeout) {
         super(identity.secret(), timeout);
         this.endpoint = endpoint;
         this.loop = endpoint.loop();
@@ -60,7 +60,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
         this.port = new DataPort(loop, identity, member, links::address, links::probe);
     }
 
-    private static Stream<Job> jobsOn(Endpoint endpoint) {
+    private static Stream<Job> jobsOn(SharedPort endpoint) {
         return endpoint.acceptors()
                 .flatMap(acceptor ->
                         acceptor instanceof NetworkMesh open ? Stream.of(open.gossip.job()) : Stream.empty());
@@ -68,7 +68,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
 
     /** {@code parent} is the mesh that is growing, if any. */
     static Mesh join(Rendezvous rendezvous, int rank, int size, Duration timeout, @Nullable Mesh parent) {
-        Endpoint existing = parent instanceof NetworkMesh network ? network.endpoint() : null;
+        SharedPort existing = parent instanceof NetworkMesh network ? network.endpoint() : null;
         FailureLatch latch = parent == null ? FailureLatch.NONE : parent.member();
         RendezvousClient.Joined joined = RendezvousClient.join(rendezvous, rank, size, timeout, existing, latch);
         NetworkMesh mesh =
@@ -80,7 +80,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
     }
 
     /** Returns a mesh that is not yet linked up. It takes over one hold on the endpoint, even if it cannot be made. */
-    static NetworkMesh on(Endpoint endpoint, RankIdentity identity, Duration timeout) {
+    static NetworkMesh on(SharedPort endpoint, RankIdentity identity, Duration timeout) {
         try {
             return new NetworkMesh(endpoint, identity, timeout);
         } catch (RuntimeException | Error e) {
@@ -192,7 +192,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
         return subset("shrink", result.job(), result.ranks(), limit);
     }
 
-    Endpoint endpoint() {
+    SharedPort endpoint() {
         return endpoint;
     }
 

@@ -11,7 +11,7 @@ public final class TypedGather {
     private TypedGather() {}
 
     /** Returns each rank's value, by rank. */
-    public static <T> List<T> all(Mesh mesh, Encoder mine, Decoder.Item<T> reader) {
+    public static <T> List<T> all(Mesh mesh, Encoder mine, Decoder.ValueReader<T> reader) {
         return mesh.allGather(mine.toBytes()).stream()
                 .map(bytes -> read(bytes, reader))
                 .toList();
@@ -21,7 +21,7 @@ public final class TypedGather {
         mesh.allGather(new byte[0]);
     }
 
-    public static <T> T read(byte[] bytes, Decoder.Item<T> reader) {
+    public static <T> T read(byte[] bytes, Decoder.ValueReader<T> reader) {
         try {
             Decoder in = new Decoder(bytes);
             return in.end(reader.read(in));

@@ -20,7 +20,7 @@ public final class RegroupRules {
     public static final int NO_COLOR = -1;
 
     /** One colour of a split: a name for its job, and its ranks by their old numbers, in their new order. */
-    public record Group(UUID job, List<Integer> ranks) {}
+    public record SplitGroup(UUID job, List<Integer> ranks) {}
 
     private record SplitRequest(int rank, int color, int key, UUID job) {}
 
@@ -31,7 +31,7 @@ public final class RegroupRules {
     }
 
     /** Returns the group of this colour, given all ranks' requests. A bad colour is refused on every rank alike. */
-    public static Optional<Group> group(List<byte[]> gathered, int color) {
+    public static Optional<SplitGroup> group(List<byte[]> gathered, int color) {
         List<SplitRequest> group = new ArrayList<>();
         for (int rank = 0; rank < gathered.size(); rank++) {
             SplitRequest splitRequest;
@@ -52,7 +52,7 @@ public final class RegroupRules {
         group.sort(Comparator.comparingInt(SplitRequest::key));
         return group.stream()
                 .findFirst()
-                .map(first -> new Group(
+                .map(first -> new SplitGroup(
                         first.job(), group.stream().map(SplitRequest::rank).toList()));
     }
 

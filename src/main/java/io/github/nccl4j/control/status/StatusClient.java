@@ -95,7 +95,7 @@ public final class StatusClient implements AutoCloseable {
         loop.close();
     }
 
-    private final class Query implements Dialer.Observer, FrameChannel.Receiver {
+    private final class Query implements Dialer.Callback, FrameChannel.Receiver {
         private final String name;
         private final ByteArrayOutputStream received = new ByteArrayOutputStream();
         private @Nullable FrameChannel link;

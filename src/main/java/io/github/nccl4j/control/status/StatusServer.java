@@ -157,17 +157,17 @@ public final class StatusServer {
 
             @Override
             public void admitted(Hello hello, FrameChannel link) {
-                link.listen(new Caller(link));
+                link.listen(new QuestionReceiver(link));
                 loop.after(CALL_LIMIT, link::close);
             }
         };
     }
 
-    private final class Caller implements FrameChannel.Receiver {
+    private final class QuestionReceiver implements FrameChannel.Receiver {
         private final FrameChannel link;
         private boolean asked;
 
-        Caller(FrameChannel link) {
+        QuestionReceiver(FrameChannel link) {
             this.link = link;
         }
 

@@ -2,7 +2,6 @@ package io.github.nccl4j.transport.rdma;
 
 import io.github.nccl4j.loader.NativeLibrary;
 import io.github.nccl4j.spi.NetTransport;
-import io.github.nccl4j.wire.Endpoint;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 import java.util.HashMap;

@@ -2,7 +2,7 @@ package io.github.nccl4j.control.failure;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.control.failure.RankStatus.State;
+import io.github.nccl4j.control.failure.RankStatus.Liveness;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.control.mesh.MeshRanks;
 import io.github.nccl4j.error.CommunicationException.Reason;
@@ -113,7 +113,7 @@ class DiagnosisTest {
     private static RankStatus at(int rank, long call, long ageMillis) {
         List<RecordedCall> last = List.of(new RecordedCall("allReduce", call, 8, "INT32", 0, ageMillis));
         return RankStatus.of(
-                new RankSnapshot(new RankProgress(rank, call, call, 0), 0, "endpoint", 9, 0, 0, last), State.ALIVE);
+                new RankSnapshot(new RankProgress(rank, call, call, 0), 0, "endpoint", 9, 0, 0, last), Liveness.ALIVE);
     }
 
     @Test

@@ -90,7 +90,7 @@ class EngineFaultTest {
         MeshRanks.loop(meshes.get(1))
                 .run(() -> assertThat(result(start(() -> {
                             Thread.currentThread().interrupt();
-                            return meshes.get(0).member().survey().in(RankStatus.State.UNRESPONSIVE);
+                            return meshes.get(0).member().survey().in(RankStatus.Liveness.UNRESPONSIVE);
                         })))
                         .isEmpty());
     }

@@ -50,14 +50,14 @@ class MessageTest {
                     12,
                     SNAPSHOT,
                     List.of(
-                            RankStatus.of(2, RankStatus.State.DEAD),
-                            new RankStatus(4, RankStatus.State.UNKNOWN, SNAPSHOT, 9)),
+                            RankStatus.of(2, RankStatus.Liveness.DEAD),
+                            new RankStatus(4, RankStatus.Liveness.UNKNOWN, SNAPSHOT, 9)),
                     List.of(new JobReport(
                             new UUID(5, 6),
                             9,
                             "ring",
                             FAILURE,
-                            List.of(RankStatus.of(SNAPSHOT, RankStatus.State.ALIVE)),
+                            List.of(RankStatus.of(SNAPSHOT, RankStatus.Liveness.ALIVE)),
                             false))),
             new Message.Beat(SNAPSHOT),
             new Message.Blocks(13, 3, List.of(new byte[] {1, 2, 3}, new byte[0])),

@@ -19,9 +19,9 @@ import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.control.regroup.RegroupRules;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.testing.Eventually;
-import io.github.nccl4j.wire.Endpoint;
 import io.github.nccl4j.wire.EventLoop;
 import io.github.nccl4j.wire.Secret;
+import io.github.nccl4j.wire.SharedPort;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -106,7 +106,7 @@ class NetworkMeshTest extends MeshContract {
 
     @Test
     void aRankThatFailsWhileTheMeshIsMadeIsNotTakenForDeadByALateNeighbour() {
-        List<Endpoint> endpoints = endpoints(3);
+        List<SharedPort> endpoints = endpoints(3);
         endpoints.get(2).release();
         Future<?> early = discover(endpoints, 1, LONG);
         Eventually.pause(Duration.ofMillis(100));
@@ -117,7 +117,7 @@ class NetworkMeshTest extends MeshContract {
     @Test
     @Tag("slow")
     void aRankThatFallsSilentWhileTheMeshIsMadeIsBlamedEvenByThoseWhoLackItsAddress() {
-        List<Endpoint> endpoints = endpoints(8);
+        List<SharedPort> endpoints = endpoints(8);
         List<Future<Mesh>> joins = IntStream.range(0, 7)
                 .mapToObj(rank -> discover(endpoints, rank, Duration.ofSeconds(rank == 4 ? 2 : 3)))
                 .toList();
@@ -127,14 +127,14 @@ class NetworkMeshTest extends MeshContract {
         assertThat(blamed).containsOnly(List.of(7));
     }
 
-    private static List<Endpoint> endpoints(int size) {
-        return Stream.generate(() -> new Endpoint(MeshRanks.LOOPBACK))
+    private static List<SharedPort> endpoints(int size) {
+        return Stream.generate(() -> new SharedPort(MeshRanks.LOOPBACK))
                 .limit(size)
                 .toList();
     }
 
     /** Does what a rank does once the rendezvous has welcomed it. */
-    private Future<Mesh> discover(List<Endpoint> endpoints, int rank, Duration timeout) {
+    private Future<Mesh> discover(List<SharedPort> endpoints, int rank, Duration timeout) {
         RankIdentity identity = new RankIdentity(new UUID(0, 1), secret, rank, endpoints.size());
         return start(() -> NetworkMesh.on(endpoints.get(rank), identity, timeout)
                 .discover(endpoints.get(identity.ahead(1)).address()));

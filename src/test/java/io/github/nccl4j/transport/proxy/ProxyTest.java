@@ -20,7 +20,6 @@ import io.github.nccl4j.transport.TestNetwork;
 import io.github.nccl4j.transport.TestNetwork.Edge;
 import io.github.nccl4j.transport.TestNetwork.Pair;
 import io.github.nccl4j.transport.TestNetwork.Rank;
-import io.github.nccl4j.wire.Endpoint;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;

@@ -18,17 +18,17 @@ import org.jspecify.annotations.Nullable;
  * those made from it. So a rank keeps its address through every regrouping, and a refused connection means that it has
  * left them all.
  */
-public final class Endpoint extends Shared implements Listener.Acceptor {
+public final class SharedPort extends Shared implements Listener.Acceptor {
     private record Destination(UUID job, int rank) {}
 
-    private record Route(Listener.Acceptor acceptor, Consumer<Throwable> onFailure) {}
+    private record Service(Listener.Acceptor acceptor, Consumer<Throwable> onFailure) {}
 
-    private final Map<Destination, Route> routes = new ConcurrentHashMap<>();
+    private final Map<Destination, Service> routes = new ConcurrentHashMap<>();
     private final EventLoop loop;
     private final InetSocketAddress address;
 
     /** Opens a rank's control port. */
-    public Endpoint(InetAddress local) {
+    public SharedPort(InetAddress local) {
         this(
                 "control",
                 new InetSocketAddress(local, 0),
@@ -36,7 +36,7 @@ public final class Endpoint extends Shared implements Listener.Acceptor {
     }
 
     /** {@code message} makes the error of why the port does not open. */
-    public Endpoint(String threadName, InetSocketAddress local, Function<String, String> message) {
+    public SharedPort(String threadName, InetSocketAddress local, Function<String, String> message) {
         loop = new EventLoop(
                 threadName,
                 failure -> routes.values().forEach(route -> route.onFailure().accept(failure)));
@@ -64,7 +64,7 @@ public final class Endpoint extends Shared implements Listener.Acceptor {
 
     /** Sends calls for this rank of this job to the acceptor, and the loop's failures to the handler, from now on. */
     public void route(UUID job, int rank, Listener.Acceptor acceptor, Consumer<Throwable> onFailure) {
-        routes.put(new Destination(job, rank), new Route(acceptor, onFailure));
+        routes.put(new Destination(job, rank), new Service(acceptor, onFailure));
     }
 
     public void unroute(UUID job, int rank) {
@@ -72,18 +72,18 @@ public final class Endpoint extends Shared implements Listener.Acceptor {
     }
 
     public Stream<Listener.Acceptor> acceptors() {
-        return routes.values().stream().map(Route::acceptor);
+        return routes.values().stream().map(Service::acceptor);
     }
 
     @Override
     public @Nullable Secret secretFor(Hello hello) {
-        Route route = routes.get(new Destination(hello.job(), hello.to()));
+        Service route = routes.get(new Destination(hello.job(), hello.to()));
         return route == null ? null : route.acceptor().secretFor(hello);
     }
 
     @Override
     public void admitted(Hello hello, FrameChannel link) {
-        Route route = routes.get(new Destination(hello.job(), hello.to()));
+        Service route = routes.get(new Destination(hello.job(), hello.to()));
         if (route == null) {
             link.finish();
         } else {
