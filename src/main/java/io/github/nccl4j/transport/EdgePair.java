@@ -74,7 +74,7 @@ public final class EdgePair {
 
     /** Returns whether the sender of the edge in has closed, and all its steps are in the FIFO. Ask no more once it has. */
     boolean senderHasClosed() {
-        return proxied != null && in.edge().isNetwork() ? proxied.hasReceivedAll() : in.hearsGoodbye();
+        return (proxied != null && in.edge().isNetwork()) ? proxied.hasReceivedAll() : in.hearsGoodbye();
     }
 
     void release() {
