@@ -280,12 +280,12 @@ public final class Member implements RankHealth, FailureLatch {
         if (failure.reason() != Reason.TIMEOUT || failure.diagnosed() || hasFailed()) {
             return job.fail(failure);
         }
-        String found = new Diagnosis(survey())
-                .all().stream()
-                        .map(finding -> ". Of the whole job, " + finding.text())
-                        .findFirst()
-                        .orElse("");
-        return job.fail(new Failure(Reason.TIMEOUT, failure.ranks(), failure.message() + found, failure.cause(), true));
+        Finding found = new Diagnosis(survey()).all().stream().findFirst().orElse(null);
+        // The rank that was waited for is most likely waiting for the silent one too.
+        List<Integer> blamed =
+                found != null && found.kind() == Finding.Kind.UNRESPONSIVE ? found.ranks() : failure.ranks();
+        String message = failure.message() + (found == null ? "" : ". Of the whole job, " + found.text());
+        return job.fail(new Failure(Reason.TIMEOUT, blamed, message, failure.cause(), true));
     }
 
     /**

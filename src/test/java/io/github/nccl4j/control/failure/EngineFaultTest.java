@@ -85,6 +85,14 @@ class EngineFaultTest {
     }
 
     @Test
+    void aTimeoutForANeighbourBlamesTheRankThatIsSilent() {
+        List<Mesh> meshes = ranks.join(MeshRanks.open(), 3, LONG);
+        MeshRanks.loop(meshes.get(2)).run(() -> meshes.get(0).member().latch(Failure.of(Reason.TIMEOUT, 1, "no edge")));
+        assertThat(failure(meshes.get(1))).hasMessageContaining("rank 2 does not answer");
+        assertThat(failure(meshes.get(1)).ranks()).containsExactly(2);
+    }
+
+    @Test
     void anInterruptedDiagnosisCallsNoRankSilent() {
         List<Mesh> meshes = join();
         MeshRanks.loop(meshes.get(1))

@@ -8,6 +8,7 @@ import static io.github.nccl4j.control.mesh.MeshRanks.failure;
 import static io.github.nccl4j.control.mesh.MeshRanks.fixed;
 import static io.github.nccl4j.control.mesh.MeshRanks.freePort;
 import static io.github.nccl4j.control.mesh.MeshRanks.result;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -111,8 +112,12 @@ class JoinTest {
     void anIdClosesWhenItsMakerGivesUpBeforeAnyRankHasReachedIt() {
         Rendezvous id = Rendezvous.open(InetAddress.ofLiteral("127.0.0.3"), Duration.ofDays(1), FailureLatch.NONE);
         long threads = MeshRanks.threads();
-        // As for a process that was stopped for longer than its timeout.
-        assertThat(failure(ranks.arrive(id, 0, 2, Duration.ZERO))).hasMessageContaining("cannot join");
+        // The same id at an address where nothing listens, as for a maker that cannot reach its own.
+        byte[] elsewhere = new String(id.toBytes(), ISO_8859_1)
+                .replace("127.0.0.3", "127.0.0.4")
+                .getBytes(ISO_8859_1);
+        assertThat(failure(ranks.arrive(Rendezvous.fromBytes(elsewhere), 0, 2, LONG)))
+                .hasMessageContaining("cannot join");
         Eventually.await("the rendezvous to close", () -> MeshRanks.threads() < threads);
     }
 
