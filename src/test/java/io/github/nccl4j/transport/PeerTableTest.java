@@ -159,7 +159,9 @@ class PeerTableTest {
     void aRankWhoseHeapIsFullWhenAPeerConnectsIsBlamed(String transport) {
         Map<String, String> variables = Map.of("NCCL4J_TRANSPORT", transport, "JDK_JAVA_OPTIONS", "-Xmx32m");
         try (ProcessJob job = ProcessJob.running(2, _ -> variables, FullHeap.class)) {
-            assertThat(job.succeed(0)).contains("SYSTEM [1]");
+            assertThat(job.succeed(0))
+                    .as("rank 1 printed: %s", job.get(1).output())
+                    .contains("SYSTEM [1]");
         }
     }
 
