@@ -1,5 +1,6 @@
 package io.github.nccl4j;
 
+import static com.tngtech.archunit.base.DescribedPredicate.describe;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,6 +10,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import java.util.Comparator;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -47,6 +49,11 @@ class ArchitectureTest {
 
     /** The accessors name the exported classes that use them, so they stand outside the layers. */
     private static final String ACCESSORS = ROOT + ".access";
+
+    private static final Pattern THREADS_AND_WAITS = Pattern.compile(
+            "java\\.lang\\.Thread\\.(<init>|ofPlatform|ofVirtual|startVirtualThread|sleep|yield|onSpinWait)\\("
+                    + "|java\\.lang\\.Object\\.wait\\("
+                    + "|java\\.util\\.concurrent\\.(Executors|locks\\.(LockSupport\\.park|Condition\\.await))");
 
     private static final JavaClasses MAIN = new ClassFileImporter()
             .withImportOption(location -> !location.contains("/access/"))
@@ -89,6 +96,30 @@ class ArchitectureTest {
                 .dependOnClassesThat()
                 .resideInAnyPackage("..libnccl..", "..executor..", "..transport..")
                 .check(MAIN);
+    }
+
+    @Test
+    void onlySyncStartsThreadsAndLetsTimePass() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("..sync..")
+                .should()
+                .accessTargetWhere(describe(
+                        "starts a thread or waits",
+                        access -> THREADS_AND_WAITS
+                                .matcher(access.getTarget().getFullName())
+                                .lookingAt()))
+                .check(MAIN);
+    }
+
+    @Test
+    void noNameIsUsedForTwoThings() {
+        assertThat(MAIN.stream()
+                        .filter(type ->
+                                type.isTopLevelClass() && !type.getPackageName().contains(".bindings"))
+                        .map(JavaClass::getSimpleName)
+                        .filter(name -> !name.endsWith("-info")))
+                .doesNotHaveDuplicates();
     }
 
     private static int layer(JavaClass type) {

@@ -79,8 +79,7 @@ public final class Kernel {
         Grid.Extent blocks = grid.blocks();
         Grid.Extent threads = grid.threads();
         int result;
-        context.enter();
-        try {
+        try (var _ = context.enter()) {
             result = CudaH.cuLaunchKernel(
                     function,
                     blocks.x(),
@@ -93,8 +92,6 @@ public final class Kernel {
                     queue.handle(),
                     parameters,
                     MemorySegment.NULL);
-        } finally {
-            context.leave();
         }
         if (result != CudaH.CUDA_SUCCESS()) {
             Cuda.check(result, "launching " + this + " with " + grid);

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * kept until the process ends.
  *
  * <p>The current context belongs to an OS thread, and a virtual thread changes OS thread when it blocks. So nothing
- * between {@link #enter} and {@link #leave} may take a lock, park or yield.
+ * within an {@link #enter} may take a lock, park or yield.
  */
 public final class Context {
     /** Where {@code cuCtxPopCurrent} writes the context that it popped. Never read. */
@@ -53,13 +53,21 @@ public final class Context {
         return known;
     }
 
-    public void enter() {
+    /** Makes the context current, until the result is closed. Allocates nothing. */
+    public Binding enter() {
         Cuda.check(CudaH.cuCtxPushCurrent_v2(handle()), "cuCtxPushCurrent");
+        return Binding.CURRENT;
     }
 
-    /** Restores the context that the caller had before {@link #enter}. */
-    public void leave() {
-        Cuda.checkQuietly(CudaH.cuCtxPopCurrent_v2(POPPED), "cuCtxPopCurrent");
+    /** The time for which a context is current on this thread. */
+    public enum Binding implements AutoCloseable {
+        CURRENT;
+
+        /** Restores the context that the thread had before. */
+        @Override
+        public void close() {
+            Cuda.checkQuietly(CudaH.cuCtxPopCurrent_v2(POPPED), "cuCtxPopCurrent");
+        }
     }
 
     /**
@@ -67,15 +75,14 @@ public final class Context {
      * capture mode: otherwise an allocation or a query would spoil a capture that other code has begun.
      */
     public int call(IntSupplier call) {
-        try (Arena arena = Arena.ofConfined()) {
+        try (Arena arena = Arena.ofConfined();
+                var _ = enter()) {
             MemorySegment mode = arena.allocateFrom(JAVA_INT, CudaH.CU_STREAM_CAPTURE_MODE_RELAXED());
-            enter();
             try {
                 CudaH.cuThreadExchangeStreamCaptureMode(mode);
                 return call.getAsInt();
             } finally {
                 CudaH.cuThreadExchangeStreamCaptureMode(mode);
-                leave();
             }
         }
     }

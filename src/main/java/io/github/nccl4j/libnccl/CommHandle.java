@@ -254,16 +254,13 @@ final class CommHandle implements Reclaimer.Activity {
             Nccl.warn(context.call(() -> NcclH.ncclCommAbort(comm)), "ncclCommAbort", Nccl.NO_RANK);
             return;
         }
-        context.enter();
-        try {
+        try (var _ = context.enter()) {
             NcclH.ncclGroupStart();
             Nccl.warn(NcclH.ncclCommAbort(comm), "ncclCommAbort", Nccl.NO_RANK);
             awaitQuiet(FOR_EVER);
             reclaimElsewhere();
             mayFree.join();
             Nccl.warn(NcclH.ncclGroupEnd(), "ncclCommAbort", Nccl.NO_RANK);
-        } finally {
-            context.leave();
         }
     }
 

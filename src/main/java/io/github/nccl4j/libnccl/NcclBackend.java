@@ -121,11 +121,8 @@ public final class NcclBackend extends DeviceBackend {
         comm.monitor().entering(operation);
         try {
             int result;
-            gpu().enter();
-            try {
+            try (var _ = gpu().enter()) {
                 result = calls.issue(call, comm.handle.pointer(), queue.handle());
-            } finally {
-                gpu().leave();
             }
             if (result != NcclH.ncclSuccess()) {
                 comm.finish(operation, result);

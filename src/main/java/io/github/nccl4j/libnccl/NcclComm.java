@@ -145,11 +145,8 @@ public final class NcclComm {
             requireOpen();
             enter(operation);
             try {
-                context().enter();
-                try {
+                try (var _ = context().enter()) {
                     return body.apply(handle.pointer());
-                } finally {
-                    context().leave();
                 }
             } finally {
                 handle.leave();

@@ -129,11 +129,8 @@ public final class Region {
         try {
             useOn(queue);
             source.useOn(queue);
-            context.enter();
-            try {
+            try (var _ = context.enter()) {
                 Cuda.check(CudaH.cuMemcpyAsync(address(), source.address(), bytes, queue.handle()), "cuMemcpyAsync");
-            } finally {
-                context.leave();
             }
         } finally {
             queue.end();

@@ -57,12 +57,9 @@ final class Captures {
     }
 
     private int query() {
-        context.enter();
-        try {
+        try (var _ = context.enter()) {
             Cuda.check(
                     CudaH.cuStreamGetCaptureInfo_v2(stream, status, id, graph, NULL, NULL), "cuStreamGetCaptureInfo");
-        } finally {
-            context.leave();
         }
         return status.get(JAVA_INT, 0);
     }

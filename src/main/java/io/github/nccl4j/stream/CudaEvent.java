@@ -17,11 +17,8 @@ public record CudaEvent(Context context, MemorySegment handle) {
     }
 
     public void recordOn(MemorySegment stream) {
-        context.enter();
-        try {
+        try (var _ = context.enter()) {
             Cuda.check(CudaH.cuEventRecord(handle, stream), "cuEventRecord");
-        } finally {
-            context.leave();
         }
     }
 

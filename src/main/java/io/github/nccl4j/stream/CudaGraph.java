@@ -99,11 +99,8 @@ public final class CudaGraph {
         }
         queue.begin();
         try {
-            context.enter();
-            try {
+            try (var _ = context.enter()) {
                 Cuda.check(CudaH.cuGraphLaunch(executable, queue.handle()), "cuGraphLaunch");
-            } finally {
-                context.leave();
             }
             for (int i = 0; i < callOrders.size(); i++) {
                 queue.watch(callOrders.get(i).getKey());

@@ -75,11 +75,8 @@ final class StreamProgress {
 
     /** Has the stream write the word when all its work has ended. */
     void announce(long enqueued) {
-        context.enter();
-        try {
+        try (var _ = context.enter()) {
             Cuda.check(CudaH.cuStreamWriteValue64_v2(stream, wordAddress(), enqueued, 0), "cuStreamWriteValue64");
-        } finally {
-            context.leave();
         }
         announced = enqueued;
     }

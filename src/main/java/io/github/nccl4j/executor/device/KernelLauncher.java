@@ -50,13 +50,10 @@ final class KernelLauncher {
         Nccl4jControl.endTicket(argument, queue.nextTicket());
         Nccl4jControl.stamps(argument, stamps);
         size.set(JAVA_LONG, 0, bytes);
-        context.enter();
-        try {
+        try (var _ = context.enter()) {
             Cuda.check(
                     CudaH.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, queue.handle(), NULL, extra),
                     "cuLaunchKernel");
-        } finally {
-            context.leave();
         }
     }
 }

@@ -76,11 +76,8 @@ public final class NcclFromC implements SubjectRanks {
 
         /** A C program has its context current all along. */
         void inContext(MemorySegment function, long argument) {
-            context.enter();
-            try {
+            try (var _ = context.enter()) {
                 CLibrary.callQuickly(function, address, argument);
-            } finally {
-                context.leave();
             }
         }
     }

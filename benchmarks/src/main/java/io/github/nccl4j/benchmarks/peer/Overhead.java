@@ -127,11 +127,8 @@ public record Overhead(CallLoop loop, Runnable drain) {
         Context context = Internals.context(Device.get(0));
         return new Overhead(
                 calls -> {
-                    context.enter();
-                    try {
+                    try (var _ = context.enter()) {
                         loop.repeat(calls);
-                    } finally {
-                        context.leave();
                     }
                 },
                 SharedLibnccl.NCCL.stream(0)::synchronize);
