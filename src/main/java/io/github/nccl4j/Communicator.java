@@ -279,82 +279,82 @@ public final class Communicator implements AutoCloseable {
 
     /** Runs an {@link AllReduce} and returns when it is done. */
     public void allReduce(Buffer send, Buffer recv, Reduction op) {
-        run(new AllReduce(send, recv, op));
+        dispatcher().submit(Form.RUN, CallKind.ALL_REDUCE, send, recv, op, 0, null);
     }
 
     /** Enqueues an {@link AllReduce}. */
     public void allReduce(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        dispatcher().enqueue(CallKind.ALL_REDUCE, send, recv, op, 0, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.ALL_REDUCE, send, recv, op, 0, queue(stream));
     }
 
     /** Runs a {@link ReduceScatter} and returns when it is done. */
     public void reduceScatter(Buffer send, Buffer recv, Reduction op) {
-        run(new ReduceScatter(send, recv, op));
+        dispatcher().submit(Form.RUN, CallKind.REDUCE_SCATTER, send, recv, op, 0, null);
     }
 
     /** Enqueues a {@link ReduceScatter}. */
     public void reduceScatter(Buffer send, Buffer recv, Reduction op, Stream stream) {
-        dispatcher().enqueue(CallKind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.REDUCE_SCATTER, send, recv, op, 0, queue(stream));
     }
 
     /** Runs an {@link AllGather} and returns when it is done. */
     public void allGather(Buffer send, Buffer recv) {
-        run(new AllGather(send, recv));
+        dispatcher().submit(Form.RUN, CallKind.ALL_GATHER, send, recv, ReduceOp.SUM, 0, null);
     }
 
     /** Enqueues an {@link AllGather}. */
     public void allGather(Buffer send, Buffer recv, Stream stream) {
-        dispatcher().enqueue(CallKind.ALL_GATHER, send, recv, ReduceOp.SUM, 0, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.ALL_GATHER, send, recv, ReduceOp.SUM, 0, queue(stream));
     }
 
     /** Runs a {@link Broadcast} and returns when it is done. */
     public void broadcast(@Nullable Buffer send, Buffer recv, int root) {
-        run(new Broadcast(send, recv, root));
+        dispatcher().submit(Form.RUN, CallKind.BROADCAST, send, recv, ReduceOp.SUM, root, null);
     }
 
     /** Enqueues a {@link Broadcast}. */
     public void broadcast(@Nullable Buffer send, Buffer recv, int root, Stream stream) {
-        dispatcher().enqueue(CallKind.BROADCAST, send, recv, ReduceOp.SUM, root, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.BROADCAST, send, recv, ReduceOp.SUM, root, queue(stream));
     }
 
     /** Runs a {@link Reduce} and returns when it is done. */
     public void reduce(Buffer send, @Nullable Buffer recv, Reduction op, int root) {
-        run(new Reduce(send, recv, op, root));
+        dispatcher().submit(Form.RUN, CallKind.REDUCE, send, recv, op, root, null);
     }
 
     /** Enqueues a {@link Reduce}. */
     public void reduce(Buffer send, @Nullable Buffer recv, Reduction op, int root, Stream stream) {
-        dispatcher().enqueue(CallKind.REDUCE, send, recv, op, root, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.REDUCE, send, recv, op, root, queue(stream));
     }
 
     /** Runs an {@link AllToAll} and returns when it is done. */
     public void allToAll(Buffer send, Buffer recv) {
-        run(new AllToAll(send, recv));
+        dispatcher().submit(Form.RUN, CallKind.ALL_TO_ALL, send, recv, ReduceOp.SUM, 0, null);
     }
 
     /** Enqueues an {@link AllToAll}. */
     public void allToAll(Buffer send, Buffer recv, Stream stream) {
-        dispatcher().enqueue(CallKind.ALL_TO_ALL, send, recv, ReduceOp.SUM, 0, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.ALL_TO_ALL, send, recv, ReduceOp.SUM, 0, queue(stream));
     }
 
     /** Runs a {@link Gather} and returns when it is done. */
     public void gather(Buffer send, @Nullable Buffer recv, int root) {
-        run(new Gather(send, recv, root));
+        dispatcher().submit(Form.RUN, CallKind.GATHER, send, recv, ReduceOp.SUM, root, null);
     }
 
     /** Enqueues a {@link Gather}. */
     public void gather(Buffer send, @Nullable Buffer recv, int root, Stream stream) {
-        dispatcher().enqueue(CallKind.GATHER, send, recv, ReduceOp.SUM, root, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.GATHER, send, recv, ReduceOp.SUM, root, queue(stream));
     }
 
     /** Runs a {@link Scatter} and returns when it is done. */
     public void scatter(@Nullable Buffer send, Buffer recv, int root) {
-        run(new Scatter(send, recv, root));
+        dispatcher().submit(Form.RUN, CallKind.SCATTER, send, recv, ReduceOp.SUM, root, null);
     }
 
     /** Enqueues a {@link Scatter}. */
     public void scatter(@Nullable Buffer send, Buffer recv, int root, Stream stream) {
-        dispatcher().enqueue(CallKind.SCATTER, send, recv, ReduceOp.SUM, root, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.SCATTER, send, recv, ReduceOp.SUM, root, queue(stream));
     }
 
     /** Runs a {@link Barrier} and returns when every rank has reached it. */
@@ -369,22 +369,22 @@ public final class Communicator implements AutoCloseable {
 
     /** Runs a {@link Send} and returns when it is done. */
     public void send(Buffer buffer, int peer) {
-        run(new Send(buffer, peer));
+        dispatcher().submit(Form.RUN, CallKind.SEND, buffer, null, ReduceOp.SUM, peer, null);
     }
 
     /** Enqueues a {@link Send}. */
     public void send(Buffer buffer, int peer, Stream stream) {
-        dispatcher().enqueue(CallKind.SEND, buffer, null, ReduceOp.SUM, peer, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.SEND, buffer, null, ReduceOp.SUM, peer, queue(stream));
     }
 
     /** Runs a {@link Recv} and returns when it is done. */
     public void recv(Buffer buffer, int peer) {
-        run(new Recv(buffer, peer));
+        dispatcher().submit(Form.RUN, CallKind.RECV, null, buffer, ReduceOp.SUM, peer, null);
     }
 
     /** Enqueues a {@link Recv}. */
     public void recv(Buffer buffer, int peer, Stream stream) {
-        dispatcher().enqueue(CallKind.RECV, null, buffer, ReduceOp.SUM, peer, queue(stream));
+        dispatcher().submit(Form.ENQUEUE, CallKind.RECV, null, buffer, ReduceOp.SUM, peer, queue(stream));
     }
 
     /**

@@ -59,7 +59,7 @@ public final class Dispatcher {
     private final ValueCollectives values;
     private final AtomicInteger blockedThreads = new AtomicInteger();
     private final AtomicBoolean closing = new AtomicBoolean();
-    private final FailureLatch failedOrClosed;
+    private final FailureLatch failedOrClosed = this::requireUsable;
 
     private Dispatcher(RankContext context, Capabilities capabilities) {
         Context gpu = context.backend().gpu();
@@ -76,7 +76,6 @@ public final class Dispatcher {
         this.pending = new PendingCall(this);
         this.single = new Submission(pending);
         this.values = new ValueCollectives(this, device);
-        this.failedOrClosed = this::requireUsable;
     }
 
     /** Takes over a rank that an engine has made. If that fails, the other ranks hear why. */
@@ -115,9 +114,10 @@ public final class Dispatcher {
         return single.submitAndUnlock(form);
     }
 
-    /** Enqueues a single call that has no descriptor, and so allocates nothing. */
+    /** Runs or enqueues a single call that has no descriptor, so that none is allocated. */
     @SuppressWarnings("NullAway") // a missing buffer is the validator's to refuse
-    public void enqueue(
+    public void submit(
+            Form form,
             CallKind kind,
             @Nullable Buffer send,
             @Nullable Buffer recv,
@@ -126,7 +126,7 @@ public final class Dispatcher {
             @Nullable WorkQueue queue) {
         if (op instanceof BooleanOp) {
             submit(
-                    Form.ENQUEUE,
+                    form,
                     switch (kind) {
                         case REDUCE -> new Reduce(send, recv, op, root);
                         case REDUCE_SCATTER -> new ReduceScatter(send, recv, op);
@@ -135,9 +135,9 @@ public final class Dispatcher {
                     queue);
             return;
         }
-        single.lock(Form.ENQUEUE);
+        single.lock(form);
         pending.set(kind, send, recv, op, root, queue);
-        single.submitAndUnlock(Form.ENQUEUE);
+        single.submitAndUnlock(form);
     }
 
     /** Takes the lock for a call. From the start of a blocking one until {@link #endBlocking}, a close aborts. */

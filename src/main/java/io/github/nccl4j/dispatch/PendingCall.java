@@ -62,11 +62,13 @@ final class PendingCall {
         Validator validator = rank.validator;
         if (named) {
             validator.check(call, kind, send, recv, op, root);
-        } else if (alone && operation != null && Features.composed(operation) != null) {
+        } else if (operation == null || Features.composed(operation) == null) {
+            validator.checkNative(call, kind, operation);
+        } else if (alone) {
             rank.composed.check(call, operation);
             validator = validator.named(call.method());
         } else {
-            validator.check(call, operation);
+            validator.check(call, operation); // which refuses it
         }
         queue = queue == null && !needsStream ? rank.backend.ownQueue() : validator.checkQueue(kind, queue);
         rank.backend.check(call);

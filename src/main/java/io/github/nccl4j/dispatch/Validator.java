@@ -101,13 +101,17 @@ public final class Validator {
 
     /** Fills {@code call}, or throws an exception that names the cause and the fix. */
     public void check(Call call, @Nullable Operation operation) {
-        CallKind kind = kindOf(operation);
         Feature composed = Features.composed(operation);
         if (composed != null) {
             throw new UnsupportedOperationException(Features.method(composed) + " on rank " + rank
                     + ": a composed operation cannot be in a Group or take a CallConfig; run it by itself, on a"
                     + " communicator with Config.builder().mode(Mode.HYBRID)");
         }
+        checkNative(call, kindOf(operation), operation);
+    }
+
+    /** For an operation that is known not to be composed. */
+    void checkNative(Call call, CallKind kind, @Nullable Operation operation) {
         switch (operation) {
             case null -> throw new NullPointerException("the operation on rank " + rank + " is null");
             case AllReduce it -> check(call, kind, it.send(), it.recv(), it.op(), 0);
@@ -137,7 +141,7 @@ public final class Validator {
                 call.setDetail(it);
             }
             case GatherV _, ScatterV _, AllGatherV _, AllToAllV _, Scan _, ExclusiveScan _ ->
-                throw new AssertionError("refused above");
+                throw new AssertionError("a composed operation");
         }
     }
 

@@ -64,7 +64,8 @@ public final class Threads {
             try {
                 onFailure.accept(failure);
                 return;
-            } catch (OutOfMemoryError stillFull) {
+            } catch (OutOfMemoryError | InternalError stillFull) {
+                // The JDK wraps the former in the latter when it links a lambda.
                 if (tries == FULL_HEAP_TRIES) {
                     throw stillFull;
                 }
