@@ -53,13 +53,15 @@ final class CommHandle implements Reclaimer.Activity {
         GONE
     }
 
-    private final Context context;
-    private final boolean owned;
+    final Context context;
+    final boolean owned;
 
     /** A semaphore, because the thread that takes it may hand it to a task. */
     private final Semaphore lock = new Semaphore(0);
 
-    private final MemorySegment slot = Arena.ofAuto().allocate(ADDRESS);
+    /** Where libnccl writes the pointer. Most calls that make one do so before they wait for peers. */
+    final MemorySegment slot = Arena.ofAuto().allocate(ADDRESS);
+
     private final MemorySegment asyncResult = Arena.ofAuto().allocate(JAVA_INT);
     private final CompletableFuture<Boolean> mayFree = new CompletableFuture<>();
     private volatile MemorySegment pointer = MemorySegment.NULL;
@@ -84,19 +86,6 @@ final class CommHandle implements Reclaimer.Activity {
         this.context = context;
         this.owned = owned;
         context.reclaimer().add(this);
-    }
-
-    Context context() {
-        return context;
-    }
-
-    boolean isOwned() {
-        return owned;
-    }
-
-    /** Returns where libnccl writes the pointer. Most calls that make one do so before they wait for peers. */
-    MemorySegment slot() {
-        return slot;
     }
 
     /** Takes the pointer from the slot. */

@@ -64,7 +64,7 @@ public final class Lifecycle {
     }
 
     private static void requireOwned(NcclComm comm, String operation) {
-        if (!comm.handle.isOwned()) {
+        if (!comm.handle.owned) {
             throw new UnsupportedOperationException(
                     operation + " would end a wrapped communicator; leave that to its owner");
         }

@@ -57,7 +57,7 @@ public final class NcclBackend extends DeviceBackend {
         if ("0".equals(variable) || "1".equals(variable)) {
             return Optional.of(variable.equals("1"));
         }
-        return comm.handle.isOwned()
+        return comm.handle.owned
                 ? Optional.of((Boolean) config.ncclFields().getOrDefault("blocking", true))
                 : Optional.empty();
     }
@@ -118,7 +118,7 @@ public final class NcclBackend extends DeviceBackend {
             launchCold(call.copy(), queue.handle());
             return;
         }
-        comm.monitor().entering(operation);
+        comm.monitor.entering(operation);
         try {
             int result;
             try (var _ = gpu().enter()) {
@@ -128,14 +128,14 @@ public final class NcclBackend extends DeviceBackend {
                 comm.finish(operation, result);
             }
         } finally {
-            comm.monitor().left();
+            comm.monitor.left();
             comm.handle.leave();
         }
     }
 
     private void launchCold(Call call, MemorySegment stream) {
         String operation = call.kind().method();
-        comm.monitor().note(operation);
+        comm.monitor.note(operation);
         comm.await(operation, comm.start(operation, handle -> calls.issue(call, handle, stream)));
     }
 

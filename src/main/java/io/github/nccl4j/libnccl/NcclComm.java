@@ -40,9 +40,9 @@ public final class NcclComm {
 
     final CommHandle handle;
     final Member member;
-    private final Duration timeout;
+    final Duration timeout;
     private final CallOrder callOrder;
-    private final NcclMonitor monitor;
+    final NcclMonitor monitor;
     private volatile boolean hadWindow;
 
     /** Oldest first. Guarded by itself. */
@@ -61,7 +61,7 @@ public final class NcclComm {
     }
 
     public Context context() {
-        return handle.context();
+        return handle.context;
     }
 
     public int rank() {
@@ -144,10 +144,8 @@ public final class NcclComm {
         try (HeldLock _ = lock()) {
             requireOpen();
             enter(operation);
-            try {
-                try (var _ = context().enter()) {
-                    return body.apply(handle.pointer());
-                }
+            try (var _ = context().enter()) {
+                return body.apply(handle.pointer());
             } finally {
                 handle.leave();
             }
@@ -240,14 +238,6 @@ public final class NcclComm {
 
     boolean hadWindow() {
         return hadWindow;
-    }
-
-    NcclMonitor monitor() {
-        return monitor;
-    }
-
-    Duration timeout() {
-        return timeout;
     }
 
     /** Fails the job for an error of libnccl's. */

@@ -127,7 +127,7 @@ public final class NcclEngine {
         int size = (int) Nccl.get("ncclCommCount", Nccl.NO_RANK, out -> NcclH.ncclCommCount(pointer, out));
         int device = (int) Nccl.get("ncclCommCuDevice", Nccl.NO_RANK, out -> NcclH.ncclCommCuDevice(pointer, out));
         CommHandle handle = new CommHandle(Driver.devices().get(device), owned);
-        handle.slot().set(ADDRESS, 0, pointer);
+        handle.slot.set(ADDRESS, 0, pointer);
         handle.made(struct);
         handle.markReady();
         handle.leave();
@@ -186,7 +186,7 @@ public final class NcclEngine {
         NcclComm comm = new NcclComm(handle, member, config.timeout());
         return new PendingRank(comm, operation, NcclComm.handOver(operation, List.of(comm), () -> {
             try {
-                int result = device.call(() -> make.applyAsInt(handle.slot()));
+                int result = device.call(() -> make.applyAsInt(handle.slot));
                 handle.made(struct);
                 if (handle.pointer().address() == 0) {
                     throw Nccl.error(result, operation, member.rank());

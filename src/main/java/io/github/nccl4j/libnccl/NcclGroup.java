@@ -108,15 +108,15 @@ final class NcclGroup {
         enterAll();
         NcclComm first = comms.getFirst();
         if (warm) {
-            comms.forEach(comm -> comm.monitor().entering(NAME));
+            comms.forEach(comm -> comm.monitor.entering(NAME));
             try {
                 issue(end);
             } finally {
-                comms.forEach(comm -> comm.monitor().left());
+                comms.forEach(comm -> comm.monitor.left());
                 comms.forEach(comm -> comm.handle.leave());
             }
         } else {
-            comms.forEach(comm -> comm.monitor().note(NAME));
+            comms.forEach(comm -> comm.monitor.note(NAME));
             first.await(NAME, NcclComm.handOver(NAME, comms, () -> issue(end)));
         }
     }

@@ -51,8 +51,8 @@ final class NcclMonitor implements Member.Monitor {
         this.member = member;
         this.progress = new StallTimer(callOrder);
         this.timeout = timeout;
-        StatusServer.publish(member, "nccl", handle.context().ordinal());
-        Log.debug(() -> member + " uses libnccl " + Nccl.versionText(Nccl.version()) + " on " + handle.context());
+        StatusServer.publish(member, "nccl", handle.context.ordinal());
+        Log.debug(() -> member + " uses libnccl " + Nccl.versionText(Nccl.version()) + " on " + handle.context);
     }
 
     void note(String operation) {

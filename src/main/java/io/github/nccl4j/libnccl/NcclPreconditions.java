@@ -32,14 +32,14 @@ public final class NcclPreconditions {
         this.contexts = limit(config, "numRmaCtx", "NCCL_NUM_RMA_CTX");
         this.signals = limit(config, "numRmaSig", "NCCL_NUM_RMA_SIG");
         this.signalsNeedWindow = Nccl.version() >= LAZY_RMA_SEEN_IN
-                && comm.handle.isOwned()
+                && comm.handle.owned
                 && System.getenv("NCCL_RMA_EAGER_INIT") == null
                 && !Boolean.TRUE.equals(config.ncclFields().get("rmaEagerInit"));
     }
 
     /** Where somebody else may have set it, libnccl is the judge. */
     private int limit(Config config, String field, String variable) {
-        if (System.getenv(variable) != null || !comm.handle.isOwned()) {
+        if (System.getenv(variable) != null || !comm.handle.owned) {
             return Integer.MAX_VALUE;
         }
         return config.ncclFields().get(field) instanceof Integer set ? set : 1;

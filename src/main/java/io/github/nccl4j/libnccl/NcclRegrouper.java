@@ -142,7 +142,7 @@ final class NcclRegrouper implements Regrouper {
     private void callRevoked(String operation, ToIntFunction<MemorySegment> call, CommunicationException failure) {
         CommHandle handle = parent.handle;
         try {
-            Waits.until(handle::isStopped, "libnccl", parent.timeout().plus(STOP_LIMIT), Backoff.PARK, cancellation);
+            Waits.until(handle::isStopped, "libnccl", parent.timeout.plus(STOP_LIMIT), Backoff.PARK, cancellation);
             if (!handle.isRevoked()) {
                 throw new CommunicationException(
                         failure.reason(),
@@ -152,16 +152,16 @@ final class NcclRegrouper implements Regrouper {
                                 + " new id. The failure: " + failure.getMessage(),
                         failure);
             }
-            Waits.until(handle::tryEnter, "libnccl", parent.timeout(), Backoff.PARK, cancellation);
+            Waits.until(handle::tryEnter, "libnccl", parent.timeout, Backoff.PARK, cancellation);
             NativeTask task = parent.start(operation, call);
-            Waits.until(task::isDone, "libnccl", parent.timeout(), Backoff.PARK, cancellation);
+            Waits.until(task::isDone, "libnccl", parent.timeout, Backoff.PARK, cancellation);
             task.rethrow();
         } catch (CommunicationException cancelledOrAborted) {
             handle.stopAgain();
             throw cancelledOrAborted;
         } catch (WaitException e) {
             handle.stopAgain();
-            throw parent.monitor()
+            throw parent.monitor
                     .gaveUp(operation, Thread.currentThread().isInterrupted())
                     .toException();
         } catch (NcclException e) {

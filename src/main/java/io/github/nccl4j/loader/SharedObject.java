@@ -19,7 +19,7 @@ import java.util.Optional;
  * <p>{@link SymbolLookup#libraryLookup} tells neither why a library failed to load nor which file it loaded.
  */
 @SuppressWarnings("restricted")
-final class SharedObject implements SymbolLookup {
+record SharedObject(MemorySegment handle) implements SymbolLookup {
     /** Binds every symbol at once, so that a missing one is an error here and not a dead process later. */
     private static final int RTLD_NOW = 2;
 
@@ -33,12 +33,6 @@ final class SharedObject implements SymbolLookup {
     private static final MethodHandle DLERROR = link("dlerror", FunctionDescriptor.of(ADDRESS));
     private static final MethodHandle DLINFO =
             link("dlinfo", FunctionDescriptor.of(JAVA_INT, ADDRESS, JAVA_INT, ADDRESS));
-
-    private final MemorySegment handle;
-
-    private SharedObject(MemorySegment handle) {
-        this.handle = handle;
-    }
 
     /**
      * Opens a file, or a bare name through the dynamic loader's search path.

@@ -18,7 +18,7 @@ import jdk.jfr.Timespan;
 import org.jspecify.annotations.Nullable;
 
 /** The profiler {@code jfr}: one rank's events for the JDK Flight Recorder. That dates an event by its commit, so the real times are fields. */
-final class JfrEvents implements Observer {
+record JfrEvents(Rank rank) implements Observer {
     @Category("nccl4j")
     @StackTrace(false)
     abstract static class RankEvent extends Event {
@@ -136,12 +136,6 @@ final class JfrEvents implements Observer {
     static final class LostEvent extends RankEvent {
         @Label("Operations and Proxy Steps")
         long count;
-    }
-
-    private final Rank rank;
-
-    private JfrEvents(Rank rank) {
-        this.rank = rank;
     }
 
     static Observer open(Rank rank) {

@@ -77,15 +77,18 @@ public final class RingSetup {
                         proposals.stream().map(Proposal::tuner).toList());
                 PeerTable.Terms terms = plan(wanted, proposals);
                 List<Plan.Edge> edges = edges(terms);
-                TunerCache advice = tuner.map(ours -> TunerCache.of(ours, forTuner(terms.geometry(), edges)))
+                TunerCache tunerCache = tuner.map(ours -> TunerCache.of(ours, forTuner(terms.geometry(), edges)))
                         .orElse(TunerCache.NONE);
                 PeerTable peerTable = new PeerTable(terms);
                 undo = peerTable::release;
                 peerTable.connectRing(scope);
                 Backend backend = gpu == null
-                        ? new HostExecutor(peerTable, advice)
+                        ? new HostExecutor(peerTable, tunerCache)
                         : gpu.start(
-                                peerTable, advice, rank -> proposals.get(rank).token(), scope);
+                                peerTable,
+                                tunerCache,
+                                rank -> proposals.get(rank).token(),
+                                scope);
                 undo = backend::release;
                 TypedGather.barrier(mesh);
                 return new Made(backend, edges);
@@ -139,7 +142,8 @@ public final class RingSetup {
     }
 
     private List<Proposal> exchangeProposals(Geometry wanted, long token, TunerIdentity tuner) {
-        boolean oneHost = topology.sites().stream().allMatch(topology.sites().getFirst()::sharesMemoryWith);
+        boolean oneHost =
+                topology.locations().stream().allMatch(topology.locations().getFirst()::sharesMemoryWith);
         // A lone rank sends nothing, so whatever transport it names holds.
         List<String> transports = mesh.size() == 1 ? List.of() : config.transports();
         Encoder proposal = new Encoder();

@@ -12,18 +12,22 @@ import java.util.stream.IntStream;
 /**
  * What follows from all ranks' locations. Pure and deterministic, so ranks agree without talking.
  *
- * @param sites by rank
+ * @param locations by rank
  */
-public record Topology(List<RankLocation> sites) {
+public record Topology(List<RankLocation> locations) {
     public Topology {
-        sites = List.copyOf(sites);
-        if (sites.isEmpty()) {
+        locations = List.copyOf(locations);
+        if (locations.isEmpty()) {
             throw new IllegalArgumentException("a topology needs at least one location");
         }
     }
 
     public Route route(int from, int to) {
-        return LinkSelector.route(sites.get(from), sites.get(to));
+        return LinkSelector.route(locations.get(from), locations.get(to));
+    }
+
+    public boolean inOneProcess(int rank, int other) {
+        return locations.get(rank).sharesProcessWith(locations.get(other));
     }
 
     /**
@@ -31,9 +35,9 @@ public record Topology(List<RankLocation> sites) {
      * fastest. A host's ranks take NICs that are equally good in turn.
      */
     public Optional<Nic> nearestNic(int rank) {
-        RankLocation location = sites.get(rank);
+        RankLocation location = locations.get(rank);
         List<Nic> best = bestNics(location);
-        long turn = sites.subList(0, rank).stream()
+        long turn = locations.subList(0, rank).stream()
                 .filter(earlier -> earlier.host().id().equals(location.host().id()))
                 .count();
         return best.isEmpty() ? Optional.empty() : Optional.of(best.get((int) (turn % best.size())));
@@ -45,8 +49,8 @@ public record Topology(List<RankLocation> sites) {
      */
     public List<Integer> ringOrder() {
         Map<String, List<Integer>> hosts = new LinkedHashMap<>();
-        for (int rank = 0; rank < sites.size(); rank++) {
-            hosts.computeIfAbsent(sites.get(rank).host().id(), _ -> new ArrayList<>())
+        for (int rank = 0; rank < locations.size(); rank++) {
+            hosts.computeIfAbsent(locations.get(rank).host().id(), _ -> new ArrayList<>())
                     .add(rank);
         }
         List<Integer> order = new ArrayList<>();
@@ -58,9 +62,9 @@ public record Topology(List<RankLocation> sites) {
     /** If the ring leaves the host, stop 0 of the tour stands for all other hosts. */
     private List<Integer> orderWithinHost(List<Integer> ranks, boolean leaves) {
         // The search is quadratic. A host has few GPUs, but any number of ranks without one, whose links are all alike.
-        RankLocation any = sites.get(ranks.getFirst());
+        RankLocation any = locations.get(ranks.getFirst());
         if (ranks.stream()
-                .map(sites::get)
+                .map(locations::get)
                 .allMatch(location -> location.gpu().isEmpty() && location.sharesMemoryWith(any))) {
             return ranks;
         }
@@ -68,11 +72,11 @@ public record Topology(List<RankLocation> sites) {
         int stops = first + ranks.size();
         long[][] costs = new long[stops][stops];
         for (int a = first; a < stops; a++) {
-            RankLocation location = sites.get(ranks.get(a - first));
+            RankLocation location = locations.get(ranks.get(a - first));
             for (int b = 0; b < a; b++) {
                 costs[a][b] = b < first
                         ? costOfLeaving(location)
-                        : LinkSelector.cost(location, sites.get(ranks.get(b - first)));
+                        : LinkSelector.cost(location, locations.get(ranks.get(b - first)));
                 costs[b][a] = costs[a][b];
             }
         }

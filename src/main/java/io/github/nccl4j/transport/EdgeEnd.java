@@ -145,7 +145,9 @@ public final class EdgeEnd {
 
     /** Returns the doorbell of a peer in this process that shares the edge's memory. */
     public @Nullable Doorbell peerDoorbell() {
-        return handshake instanceof PairHandshake.InProcess local ? local.peer().doorbell : null;
+        return handshake instanceof PairHandshake.InProcess local
+                ? local.peer().table.doorbell()
+                : null;
     }
 
     /** Returns what the proxy needs to serve the end, whose socket is then the proxy's. */

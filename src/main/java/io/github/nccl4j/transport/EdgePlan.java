@@ -16,8 +16,7 @@ public record EdgePlan(int from, int to, String transport, String reason, LinkKi
     public static EdgePlan choose(Topology topology, List<TransportPreferences> preferences, int from, int to) {
         Route route = topology.route(from, to);
         TransportPreferences sender = preferences.get(from);
-        boolean sameProcess =
-                topology.sites().get(from).sharesProcessWith(topology.sites().get(to));
+        boolean sameProcess = topology.inOneProcess(from, to);
         EdgePlan named = new EdgePlan(from, to, sender.transport(), "it was asked for", route.kind(), sameProcess);
         if (!sender.transport().isEmpty()) {
             return named.checked(route, preferences);

@@ -46,8 +46,7 @@ final class PeerConnector {
 
     private record Mailbox(String purpose, int peer, boolean sends) {}
 
-    final Doorbell doorbell;
-    private final PeerTable table;
+    final PeerTable table;
     private final PeerTable.Terms terms;
     private final Member member;
     private final Proxy proxy;
@@ -63,8 +62,7 @@ final class PeerConnector {
     private volatile @Nullable Thread thread;
     private volatile boolean closed;
 
-    PeerConnector(PeerTable table, PeerTable.Terms terms, Proxy proxy, Doorbell doorbell) {
-        this.doorbell = doorbell;
+    PeerConnector(PeerTable table, PeerTable.Terms terms, Proxy proxy) {
         this.table = table;
         this.terms = terms;
         this.member = terms.mesh().member();

@@ -60,9 +60,7 @@ public final class PeerTable {
         }
 
         boolean sharesProcessWith(int peer) {
-            return topology.sites()
-                    .get(mesh.rank())
-                    .sharesProcessWith(topology.sites().get(peer));
+            return topology.inOneProcess(mesh.rank(), peer);
         }
     }
 
@@ -85,7 +83,7 @@ public final class PeerTable {
         this.terms = terms;
         this.member = terms.mesh().member();
         this.proxy = new Proxy(member, terms.timeout(), doorbell::ring);
-        this.connector = new PeerConnector(this, terms, proxy, doorbell);
+        this.connector = new PeerConnector(this, terms, proxy);
         this.byPeer = new AtomicReferenceArray<>(member.size());
     }
 

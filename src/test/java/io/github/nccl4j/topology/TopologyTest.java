@@ -165,8 +165,9 @@ class TopologyTest {
             });
             List<Integer> order = topology.ringOrder();
             assertThat(order.stream().sorted())
-                    .isEqualTo(
-                            IntStream.range(0, topology.sites().size()).boxed().toList());
+                    .isEqualTo(IntStream.range(0, topology.locations().size())
+                            .boxed()
+                            .toList());
             assertThat(cost(topology, order))
                     .as("round %d", round)
                     .isEqualTo(leastCost(topology, new ArrayList<>(order), 1));
@@ -184,7 +185,7 @@ class TopologyTest {
     }
 
     private static long cost(Topology topology, List<Integer> order) {
-        List<RankLocation> sites = order.stream().map(topology.sites()::get).toList();
+        List<RankLocation> sites = order.stream().map(topology.locations()::get).toList();
         return IntStream.range(0, sites.size())
                 .mapToLong(i -> LinkSelector.cost(sites.get(i), sites.get((i + 1) % sites.size())))
                 .sum();
@@ -192,7 +193,7 @@ class TopologyTest {
 
     private static List<Route> edges(Topology topology) {
         List<Integer> order = topology.ringOrder();
-        assertThat(Set.copyOf(order)).hasSameSizeAs(topology.sites());
+        assertThat(Set.copyOf(order)).hasSameSizeAs(topology.locations());
         return IntStream.range(0, order.size())
                 .mapToObj(i -> topology.route(order.get(i), order.get((i + 1) % order.size())))
                 .toList();

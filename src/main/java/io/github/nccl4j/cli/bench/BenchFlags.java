@@ -57,7 +57,7 @@ public final class BenchFlags {
             new Option("-a", "--average", "N", "whose time: 0 rank 0's, 1 the mean, 2 the least, 3 the most (1)");
     static final Option GPUS = new Option("-g", "--ngpus", "N", "use the first N GPUs, one rank on each");
     static final Option RANKS =
-            new Option("", "--ranks", "N", "ranks, dealt in turn to the GPUs (one a GPU, and at least 2)");
+            new Option("", "--ranks", "N", "ranks, round-robin over the GPUs (one a GPU, and at least 2)");
     private static final Option ENGINE = new Option(
             "", "--engine", "NAME", Arguments.names(ENGINES, BenchNames::of) + " (chosen to suit the machine)");
 

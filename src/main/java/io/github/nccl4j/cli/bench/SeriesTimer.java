@@ -12,7 +12,7 @@ import java.time.Duration;
 import java.util.OptionalLong;
 
 /** Times and checks one series on one rank. All ranks make the same calls, and get the same figures. */
-public final class SeriesTimer {
+public record SeriesTimer(RankCalls rankCalls, BenchSettings settings, Series series, Workload workload) {
     /** Bounds the slices that are made ahead of a timing. */
     private static final int MAX_WINDOWS = 1024;
 
@@ -22,20 +22,7 @@ public final class SeriesTimer {
     private static final int JIT_BATCH = 64;
     private static final long JIT_BYTES = 64L << 10;
 
-    private final RankCalls rankCalls;
-
-    private final BenchSettings settings;
-    private final Series series;
-    private final Workload workload;
-    private final int rank;
-
-    public SeriesTimer(RankCalls rankCalls, BenchSettings settings, Series series, Workload workload) {
-        this.rankCalls = rankCalls;
-
-        this.settings = settings;
-        this.series = series;
-        this.workload = workload;
-        this.rank = rankCalls.comm().rank();
+    public SeriesTimer {
         workload.prime(series);
     }
 
@@ -100,7 +87,7 @@ public final class SeriesTimer {
 
     private double average(long nanos) {
         return switch (settings.average()) {
-            case RANK0 -> (double) rankCalls.reduce(rank == 0 ? nanos : 0, ReduceOp.SUM);
+            case RANK0 -> (double) rankCalls.reduce(rankCalls.comm().rank() == 0 ? nanos : 0, ReduceOp.SUM);
             case MEAN -> (double) rankCalls.reduce(nanos, ReduceOp.SUM) / series.ranks();
             case MIN -> (double) rankCalls.reduce(nanos, ReduceOp.MIN);
             case MAX -> (double) rankCalls.reduce(nanos, ReduceOp.MAX);
@@ -114,9 +101,9 @@ public final class SeriesTimer {
             // The sum passes through the engine under test, which must not be able to hide what this rank saw.
             long all = rankCalls.reduce(mine, ReduceOp.SUM);
             if (all < mine) {
-                throw new Nccl4jException(
-                        "rank " + rank + " found " + mine + " wrong elements, but the ranks' total came " + "back as "
-                                + all + "; the engine cannot be trusted on this machine");
+                throw new Nccl4jException("rank " + rankCalls.comm().rank() + " found " + mine
+                        + " wrong elements, but the ranks' total came " + "back as " + all
+                        + "; the engine cannot be trusted on this machine");
             }
             wrong = all;
         }

@@ -63,37 +63,31 @@ public final class Tune {
                     CommandRanks.MEMORY,
                     MAX_CTAS,
                     CommandRanks.TIMEOUT),
-            (arguments, out) -> new Tune(arguments, out).run());
+            Tune::run);
 
-    private final Arguments arguments;
-    private final PrintStream out;
-    private final Map<Integer, SwitchableAdvisor> advisors = new ConcurrentHashMap<>();
+    private Tune() {}
 
-    private Tune(Arguments arguments, PrintStream out) {
-        this.arguments = arguments;
-        this.out = out;
-    }
-
-    private void run() {
+    private static void run(Arguments arguments, PrintStream out) {
+        Map<Integer, SwitchableAdvisor> advisors = new ConcurrentHashMap<>();
         Tuner tuner = rank -> advisors.computeIfAbsent(rank.rank(), _ -> new SwitchableAdvisor(rank));
         Config.Builder config =
                 CommandRanks.config(arguments, DAY_SECONDS).engine(Engine.RING).plugin(tuner);
         arguments.integer(MAX_CTAS, 1, Integer.MAX_VALUE).ifPresent(config::maxCtas);
         CommandRanks ranks = new CommandRanks(config.build(), arguments, RANKS);
-        TuneSettings settings = settings(ranks.isOnHost(), ranks.size());
+        TuneSettings settings = settings(arguments, ranks.isOnHost(), ranks.size());
         OutputFile file = ranks.hasRankZero()
                 ? OutputFile.of(OUTPUT, arguments.text(OUTPUT).orElse("nccl4j-tuning.csv"), arguments.has(REPLACE))
                 : null;
         ranks.run(List.of(), settings.maxBytes(), comm -> {
-            String table = measure(comm, settings);
+            String table = measure(comm, Objects.requireNonNull(advisors.get(comm.rank())), settings, out);
             if (file != null && comm.rank() == 0) {
-                write(table, file);
+                write(table, file, out);
             }
         });
     }
 
-    private String measure(Communicator comm, TuneSettings settings) {
-        SwitchableAdvisor advisor = Objects.requireNonNull(advisors.get(comm.rank()));
+    private static String measure(
+            Communicator comm, SwitchableAdvisor advisor, TuneSettings settings, PrintStream out) {
         String note = "measured by nccl4j " + Version.text() + " on "
                 + comm.device().map(Device::name).orElse("host memory");
         PrintStream progress = comm.rank() == 0 ? out : new PrintStream(OutputStream.nullOutputStream());
@@ -104,7 +98,7 @@ public final class Tune {
         }
     }
 
-    private void write(String table, OutputFile file) {
+    private static void write(String table, OutputFile file, PrintStream out) {
         try {
             file.write(table);
         } catch (IOException e) {
@@ -114,7 +108,7 @@ public final class Tune {
         out.println("# wrote " + file.path() + "; set NCCL4J_TUNING_FILE to it on every rank");
     }
 
-    private TuneSettings settings(boolean onHost, int ranks) {
+    private static TuneSettings settings(Arguments arguments, boolean onHost, int ranks) {
         Optional<Long> first = arguments.bytes(MIN);
         long max = arguments.bytes(MAX).orElse(Math.max(first.orElse(0L), onHost ? 8L << 20 : 64L << 20));
         long min = first.orElse(Math.min(1024, max));

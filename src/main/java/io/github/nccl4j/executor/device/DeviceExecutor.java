@@ -32,13 +32,13 @@ final class DeviceExecutor extends DeviceBackend {
             Kernels kernels,
             DeviceOptions options,
             PeerTable peerTable,
-            TunerCache advice,
+            TunerCache tunerCache,
             KernelStatus status,
             List<Shared> held) {
         super(peerTable.mesh().member(), rank.context());
         this.kernels = kernels;
         this.peerTable = peerTable;
-        this.ring = new RingLaunch(rank, peerTable, options.workerThreads(), advice);
+        this.ring = new RingLaunch(rank, peerTable, options.workerThreads(), tunerCache);
         this.exchange = new ExchangeLaunch(rank, peerTable, options, kernels.exchange());
         this.transfers = new Transfers(peerTable.mesh().rank(), peerTable.mesh().size());
         this.status = status;

@@ -42,7 +42,7 @@ public final class DeviceExecutorFactory {
             int maxChannels,
             Duration timeout,
             Scope scope) {
-        int size = topology.sites().size();
+        int size = topology.locations().size();
         this.context = context;
         this.options = options;
 
@@ -52,9 +52,7 @@ public final class DeviceExecutorFactory {
                 .boxed()
                 .toList();
         List<Integer> here = sharing.stream()
-                .filter(other -> topology.sites()
-                        .get(other)
-                        .sharesProcessWith(topology.sites().get(rank)))
+                .filter(other -> topology.inOneProcess(other, rank))
                 .toList();
         this.reserver = here.getFirst();
         if (here.size() > Driver.hardwareQueues()) {
@@ -88,7 +86,7 @@ public final class DeviceExecutorFactory {
     }
 
     /** Makes the executor, which takes over the table unless this throws. {@code tokens} gives each rank's. */
-    public Backend start(PeerTable peerTable, TunerCache advice, IntToLongFunction tokens, Scope scope) {
+    public Backend start(PeerTable peerTable, TunerCache tunerCache, IntToLongFunction tokens, Scope scope) {
         Member member = peerTable.mesh().member();
 
         Allocation memory = scope.add(DeviceMemory.allocatePinned(
@@ -101,6 +99,6 @@ public final class DeviceExecutorFactory {
         KernelStatus status = new KernelStatus(memory.segment(), peerTable);
         peerTable.onPeerClosed(status::peerClosed);
         member.attach(status);
-        return new DeviceExecutor(state, kernels, options, peerTable, advice, status, held);
+        return new DeviceExecutor(state, kernels, options, peerTable, tunerCache, status, held);
     }
 }

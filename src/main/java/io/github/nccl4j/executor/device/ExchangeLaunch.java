@@ -13,11 +13,10 @@ import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Copier;
 import io.github.nccl4j.memory.DeviceMemory;
+import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.stream.CudaQueue;
-import io.github.nccl4j.transport.EdgePair;
 import io.github.nccl4j.transport.PeerTable;
 import io.github.nccl4j.transport.fifo.FifoHeaders;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -50,7 +49,7 @@ final class ExchangeLaunch {
     // Of the launch that is being filled.
     private int total;
     private int listed;
-    private int channelsDealt;
+    private int channelsAssigned;
 
     ExchangeLaunch(RankState rank, PeerTable peerTable, DeviceOptions options, MemorySegment function) {
         this.context = rank.context();
@@ -79,13 +78,13 @@ final class ExchangeLaunch {
             table = allocate(tableLength * Nccl4jTransfer.sizeof());
         }
         listed = 0;
-        channelsDealt = 0;
+        channelsAssigned = 0;
         for (int i = 0; i < routes.size(); i++) {
             list(routes.get(i), queue);
         }
         listCopies(transfers.copiesFrom(), transfers.copiesTo(), queue);
 
-        FifoHeaders.write(header, 0, first);
+        FifoHeaders.write(header, 0, first, Choice.DEFAULT);
         if (peerTable.ring().size() == 1) {
             Nccl4jHeader.call(header, 0);
         }
@@ -93,7 +92,7 @@ final class ExchangeLaunch {
         Nccl4jExchange.table(exchange, inline ? 0 : table);
         Nccl4jExchange.count(exchange, total);
         Nccl4jExchange.storeOnly(exchange, 0);
-        int blocks = Math.clamp(channelsDealt, 1, peerTable.geometry().channels());
+        int blocks = Math.clamp(channelsAssigned, 1, peerTable.geometry().channels());
         launcher.launch(function, blocks, options.threads(), bytes(inline ? total : 0), first.stamps(), queue);
         for (int i = 0; i < routes.size(); i++) {
             peerTable.with(routes.get(i).peer()).wakeProxy();
@@ -107,7 +106,7 @@ final class ExchangeLaunch {
         for (int i = 0; i < route.calls().size(); i++) {
             channels = Math.max(channels, channelsFor(route.calls().get(i).bytes(), most));
         }
-        int firstBlock = deal(channels);
+        int firstBlock = assignBlocks(channels);
         for (int i = 0; i < route.calls().size(); i++) {
             Call call = route.calls().get(i);
             MemorySegment item = describe(call, call.bytes(), most);
@@ -131,13 +130,13 @@ final class ExchangeLaunch {
             Nccl4jTransfer.input(item, input);
             Nccl4jTransfer.output(item, output);
             int channels = channelsFor(bytes, most);
-            end(item, 1, channels, deal(channels), queue);
+            end(item, 1, channels, assignBlocks(channels), queue);
         }
     }
 
     private MemorySegment describe(Call call, long bytes, int mostChannels) {
         MemorySegment item = items[listed % INLINE];
-        FifoHeaders.write(item, Nccl4jTransfer.header$offset(), call);
+        FifoHeaders.write(item, Nccl4jTransfer.header$offset(), call, Choice.DEFAULT);
         Nccl4jTransfer.bytes(item, bytes);
         Nccl4jTransfer.stripeBytes(item, stripeBytes(bytes, mostChannels));
         return item;
@@ -157,10 +156,10 @@ final class ExchangeLaunch {
         }
     }
 
-    /** Returns the block of a route's first channel. Channels are dealt to the blocks in turn. */
-    private int deal(int channels) {
-        int block = channelsDealt % peerTable.geometry().channels();
-        channelsDealt += channels;
+    /** Returns the block of a route's first channel. Each channel takes the next block, round-robin. */
+    private int assignBlocks(int channels) {
+        int block = channelsAssigned % peerTable.geometry().channels();
+        channelsAssigned += channels;
         return block;
     }
 
@@ -178,14 +177,10 @@ final class ExchangeLaunch {
 
     private long connectionsTo(int peer) {
         if (connections[peer] == 0) {
-            EdgePair pair = peerTable.with(peer);
-            try (Arena arena = Arena.ofConfined()) {
-                MemorySegment image = arena.allocate(DeviceConnections.bytes(pair), Long.BYTES);
-                DeviceConnections.describe(image, pair, options.systemScope());
-                long address = allocate(image.byteSize());
-                Copier.of(context).upload(address, image);
-                connections[peer] = address;
-            }
+            MemorySegment image = DeviceConnections.image(peerTable.with(peer), options.systemScope(), 0);
+            long address = allocate(image.byteSize());
+            Copier.of(context).upload(address, image);
+            connections[peer] = address;
         }
         return connections[peer];
     }

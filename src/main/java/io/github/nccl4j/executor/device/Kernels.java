@@ -19,6 +19,7 @@ import java.util.stream.Stream;
  * loads all that it could need when it is made, at a moment when the device is idle, and nothing at a type's first use.
  */
 final class Kernels {
+    private static final String WHAT = "the ring's kernels";
     /** How long a busy device is given to go idle for the specialised kernels. The generic one gives the same bits. */
     private static final Duration SPECIALISED_LIMIT = Duration.ofSeconds(1);
 
@@ -33,31 +34,25 @@ final class Kernels {
         this.ranks = ranks;
         this.registry = load(KernelRegistry.bundled().forArchitecture(architecture), timeout);
         for (DataType type : DataType.values()) {
-            registry.reducing(type, ranks).ifPresent(entry -> reducing.put(type, function(entry)));
+            registry.reducing(type, ranks)
+                    .ifPresent(entry -> reducing.put(type, LoadedModules.function(context, entry)));
         }
-        this.copying = function(registry.copying(ranks));
+        this.copying = LoadedModules.function(context, registry.copying(ranks));
     }
 
     /** Returns the kernels that are now loaded. */
     private KernelRegistry load(KernelRegistry all, Duration timeout) {
         KernelRegistry generic = all.forRanks(0);
-        loadWhenIdle(generic, timeout);
+        KernelRegistry specialised = all.forRanks(ranks);
+        LoadedModules.loadWhenIdle(context, generic.entries(), WHAT, timeout);
         try {
-            return loadWhenIdle(all.forRanks(ranks), SPECIALISED_LIMIT);
+            LoadedModules.loadWhenIdle(context, specialised.entries(), WHAT, SPECIALISED_LIMIT);
+            return specialised;
         } catch (WaitException busy) {
             Log.warning(context + " stayed busy, so a communicator of " + ranks + " ranks uses the generic kernel,"
                     + " which is slower. Make it while the GPU's streams are idle");
             return generic;
         }
-    }
-
-    private KernelRegistry loadWhenIdle(KernelRegistry wanted, Duration limit) {
-        LoadedModules.loadWhenIdle(context, wanted.entries(), "the ring's kernels", limit);
-        return wanted;
-    }
-
-    private MemorySegment function(KernelRegistry.Kernel entry) {
-        return LoadedModules.function(context, entry);
     }
 
     MemorySegment functionFor(Call call) {
@@ -69,7 +64,7 @@ final class Kernels {
     }
 
     MemorySegment exchange() {
-        return function(registry.exchange());
+        return LoadedModules.function(context, registry.exchange());
     }
 
     /** Returns how many blocks one SM holds at once, whichever of the kernels they run. */

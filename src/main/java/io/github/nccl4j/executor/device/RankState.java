@@ -9,7 +9,6 @@ import io.github.nccl4j.memory.DeviceMemory;
 import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.transport.PeerTable;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 
@@ -25,16 +24,14 @@ record RankState(Context context, long status, long timeoutNanos, Allocation mem
     static RankState create(Scope scope, Context context, long status, PeerTable peerTable, boolean systemScope) {
         Ring ring = peerTable.ring();
         int channels = peerTable.geometry().channels();
-        long tablesBytes = DeviceConnections.bytes(peerTable.ends());
-        long bytes = tablesBytes + Integer.BYTES * (ring.size() + 2L);
+        long spareBytes = Integer.BYTES * (ring.size() + 2L);
+        MemorySegment image = DeviceConnections.image(peerTable.ends(), systemScope, spareBytes);
+        MemorySegment.copy(ring.toArray(), 0, image, ValueLayout.JAVA_INT, image.byteSize() - spareBytes, ring.size());
         Allocation memory = scope.add(DeviceMemory.allocate(
-                context, bytes, "the state of rank " + peerTable.mesh().rank()));
-        try (Arena arena = Arena.ofConfined()) {
-            MemorySegment image = arena.allocate(bytes, Long.BYTES);
-            DeviceConnections.describe(image, peerTable.ends(), systemScope);
-            MemorySegment.copy(ring.toArray(), 0, image, ValueLayout.JAVA_INT, tablesBytes, ring.size());
-            Copier.of(context).upload(memory.address(), image);
-        }
+                context,
+                image.byteSize(),
+                "the state of rank " + peerTable.mesh().rank()));
+        Copier.of(context).upload(memory.address(), image);
         return new RankState(context, status, Waits.nanos(peerTable.timeout()), memory, channels, ring.size());
     }
 

@@ -20,7 +20,7 @@ final class RingLaunch {
     private final KernelLauncher launcher;
     private final PeerTable peerTable;
     private final int workerThreads;
-    private final TunerCache advice;
+    private final TunerCache tunerCache;
     private final RingWork work;
     private final MemorySegment[] items = new MemorySegment[AbiH.NCCL4J_MAX_WORK()];
     private int count;
@@ -29,11 +29,11 @@ final class RingLaunch {
     private int workers;
     private long choices;
 
-    RingLaunch(RankState rank, PeerTable peerTable, int workerThreads, TunerCache advice) {
+    RingLaunch(RankState rank, PeerTable peerTable, int workerThreads, TunerCache tunerCache) {
         this.launcher = new KernelLauncher(rank, Nccl4jLaunch.sizeof());
         this.peerTable = peerTable;
         this.workerThreads = workerThreads;
-        this.advice = advice;
+        this.tunerCache = tunerCache;
         this.work = new RingWork(peerTable.ring().size(), peerTable.geometry());
         MemorySegment launch = launcher.argument();
         Nccl4jLaunch.ring(launch, rank.ringOrder());
@@ -60,7 +60,7 @@ final class RingLaunch {
      * large as any of them asks for.
      */
     void add(Call call) {
-        Choice choice = advice.choose(call.kind(), call.bytes());
+        Choice choice = tunerCache.choose(call.kind(), call.bytes());
         workers = Math.max(workers, choice.threads() > 0 ? choice.threads() : workerThreads);
         choices = FifoHeaders.digest(choices, choice);
         work.lower(

@@ -30,12 +30,12 @@ public final class HostExecutor extends Backend {
     private final Fusion fusion;
     private final HostFolder folder = new HostFolder();
 
-    public HostExecutor(PeerTable peerTable, TunerCache advice) {
+    public HostExecutor(PeerTable peerTable, TunerCache tunerCache) {
         super(peerTable.mesh().member());
         PeerWaiter waiter = new PeerWaiter(peerTable);
         member.attach(waiter);
         this.peerTable = peerTable;
-        this.ring = new HostRing(peerTable, waiter, advice);
+        this.ring = new HostRing(peerTable, waiter, tunerCache);
         this.exchange = new HostExchange(peerTable, waiter);
         this.transfers = new Transfers(member.rank(), member.size());
         this.fusion = new Fusion(member.size());

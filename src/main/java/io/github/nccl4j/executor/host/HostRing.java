@@ -31,7 +31,7 @@ final class HostRing {
     private final FifoEnd[] sends;
     private final FifoEnd[] recvs;
     private final PeerWaiter waiter;
-    private final TunerCache advice;
+    private final TunerCache tunerCache;
     private final int swapBytes;
     private final Map<DataType, Reducer> reducers = new EnumMap<>(DataType.class);
 
@@ -40,7 +40,7 @@ final class HostRing {
     private MemorySegment input = MemorySegment.NULL;
     private MemorySegment output = MemorySegment.NULL;
 
-    HostRing(PeerTable peerTable, PeerWaiter waiter, TunerCache advice) {
+    HostRing(PeerTable peerTable, PeerWaiter waiter, TunerCache tunerCache) {
         this.member = peerTable.mesh().member();
         this.ring = peerTable.ring();
         this.work = new RingWork(member.size(), peerTable.geometry());
@@ -48,7 +48,7 @@ final class HostRing {
         this.sends = ends(peerTable.ends(), true);
         this.recvs = ends(peerTable.ends(), false);
         this.waiter = waiter;
-        this.advice = advice;
+        this.tunerCache = tunerCache;
         this.swapBytes = Math.min(
                 peerTable.ends().isProxied() ? NETWORK_SWAP_BYTES : SWAP_BYTES,
                 peerTable.geometry().slotBytes());
@@ -62,7 +62,7 @@ final class HostRing {
 
     /** Runs the call on this memory, of which one rank's part has so many bytes. */
     void run(Call call, MemorySegment from, MemorySegment to, long bytes) {
-        choice = advice.choose(call.kind(), bytes);
+        choice = tunerCache.choose(call.kind(), bytes);
         input = from;
         output = to;
         try {

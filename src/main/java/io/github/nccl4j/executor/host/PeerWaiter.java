@@ -58,7 +58,6 @@ final class PeerWaiter implements Member.Monitor {
     private final Doorbell doorbell;
     private final EdgePair ring;
     private final Duration timeout;
-    private final long timeoutNanos;
     private int misses;
 
     PeerWaiter(PeerTable peerTable) {
@@ -66,7 +65,6 @@ final class PeerWaiter implements Member.Monitor {
         this.doorbell = peerTable.doorbell();
         this.ring = peerTable.ends();
         this.timeout = peerTable.timeout();
-        this.timeoutNanos = Waits.nanos(timeout);
     }
 
     void await(Awaited end, Call call) {
@@ -110,7 +108,7 @@ final class PeerWaiter implements Member.Monitor {
                             "rank " + member.rank() + " was interrupted in " + call.describe()));
                 }
                 long waited = System.nanoTime() - start;
-                if (waited > timeoutNanos && !end.isReady()) {
+                if (waited > Waits.nanos(timeout) && !end.isReady()) {
                     throw member.fail(member.timeout(end.stalled(call).describe(), call.number(), end.peer(), timeout));
                 }
                 PARK.idle(waited);

@@ -31,10 +31,6 @@ public final class FifoHeaders {
 
     private FifoHeaders() {}
 
-    public static void write(MemorySegment memory, long at, Call call) {
-        write(memory, at, call, Choice.DEFAULT);
-    }
-
     public static void write(MemorySegment memory, long at, Call call, Choice choice) {
         memory.set(JAVA_LONG, at + CALL, call.number());
         memory.set(JAVA_LONG, at + COUNT, call.count() ^ pack(choice));

@@ -8,7 +8,7 @@ import io.github.nccl4j.spi.NetTransport.State;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
-import java.util.stream.IntStream;
+import java.util.Arrays;
 
 /**
  * The proxy's end of one edge's FIFOs. It offers the transport what the executor's counters allow, and answers with
@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
 final class FifoRelay {
     private static final VarHandle COUNTER = JAVA_LONG.varHandle();
 
-    private final NetEdge edge;
+    final NetEdge edge;
     private final boolean sender;
     private final NetTransport.Connection connection;
     private final MemorySegment[] theirs;
@@ -33,15 +33,13 @@ final class FifoRelay {
 
     FifoRelay(NetEdge edge, boolean sender, StepLog log) throws IOException {
         int channels = edge.link().geometry().channels();
-        MemorySegment[] tails =
-                IntStream.range(0, channels).mapToObj(edge.link()::tail).toArray(MemorySegment[]::new);
-        MemorySegment[] heads =
-                IntStream.range(0, channels).mapToObj(edge.link()::head).toArray(MemorySegment[]::new);
         this.edge = edge;
         this.sender = sender;
         this.lead = sender ? 0 : edge.link().geometry().slotCount();
-        this.theirs = sender ? tails : heads;
-        this.ours = sender ? heads : tails;
+        this.theirs = new MemorySegment[channels];
+        this.ours = new MemorySegment[channels];
+        Arrays.setAll(theirs, sender ? edge.link()::tail : edge.link()::head);
+        Arrays.setAll(ours, sender ? edge.link()::head : edge.link()::tail);
         this.offered = new long[channels];
         this.published = new long[channels];
         edge.socket().configureBlocking(false);
@@ -49,10 +47,6 @@ final class FifoRelay {
         this.timer = new StepTimer(endpoint, sender ? edge.to() : edge.from(), log);
         this.connection = edge.transport().open(edge.socket(), endpoint);
         edge.link().retain();
-    }
-
-    NetEdge edge() {
-        return edge;
     }
 
     State state() {
@@ -107,8 +101,7 @@ final class FifoRelay {
             finishing = true;
             connection.finish();
         }
-        moved |= connection.progress();
-        return moved;
+        return connection.progress() || moved;
     }
 
     private long executorSteps(int channel) {

@@ -30,7 +30,7 @@ public final class ProxiedEdges {
 
     private final Proxy proxy;
     private final ProxyIdler idler;
-    private final FifoRelay[] relays;
+    final FifoRelay[] relays;
     private final SelectionKey[] keys;
     private final boolean servesDevice;
 
@@ -58,11 +58,11 @@ public final class ProxiedEdges {
         this.idler = idler;
         this.relays = opened.toArray(FifoRelay[]::new);
         this.keys = new SelectionKey[relays.length];
-        this.servesDevice = relays[0].edge().link().receiverPart().context() != null;
-        this.connecting = relays[0].edge();
-        this.unfinished = relays[0].edge();
+        this.servesDevice = relays[0].edge.link().receiverPart().context() != null;
+        this.connecting = relays[0].edge;
+        this.unfinished = relays[0].edge;
         for (int i = 0; i < relays.length; i++) {
-            keys[i] = idler.register(relays[i].edge().socket(), this);
+            keys[i] = idler.register(relays[i].edge.socket(), this);
         }
     }
 
@@ -188,10 +188,10 @@ public final class ProxiedEdges {
                 if (relay.hasReceivedAll()) {
                     receivedAll = true;
                 }
-                firstConnecting = relay.state() == State.CONNECTING ? relay.edge() : firstConnecting;
-                firstUnfinished = relay.isFinished() ? firstUnfinished : relay.edge();
+                firstConnecting = relay.state() == State.CONNECTING ? relay.edge : firstConnecting;
+                firstUnfinished = relay.isFinished() ? firstUnfinished : relay.edge;
             } catch (IOException | RuntimeException e) {
-                proxy.fail(relay.edge(), e);
+                proxy.fail(relay.edge, e);
                 return true;
             } catch (Error e) {
                 proxy.fail(e);
@@ -213,9 +213,5 @@ public final class ProxiedEdges {
         }
         lock.unlock();
         return true;
-    }
-
-    List<FifoRelay> relays() {
-        return List.of(relays);
     }
 }

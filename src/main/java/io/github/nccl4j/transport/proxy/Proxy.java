@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -134,14 +135,14 @@ public final class Proxy implements AutoCloseable {
         stop();
         boolean ended = thread == null || Threads.join(thread, STOP_LIMIT);
         List<FifoRelay> relays =
-                all.stream().flatMap(edges -> edges.relays().stream()).toList();
+                all.stream().flatMap(edges -> Stream.of(edges.relays)).toList();
         if (ended && all.stream().allMatch(edges -> edges.awaitIdle(STOP_LIMIT))) {
             relays.forEach(relay -> closeQuietly(relay::close));
         } else {
             Log.warning("a transport of " + member + " did not return, so its memory stays allocated");
         }
         Optional.ofNullable(idler).ifPresent(Proxy::closeQuietly);
-        relays.forEach(relay -> Sockets.close(relay.edge().socket()));
+        relays.forEach(relay -> Sockets.close(relay.edge.socket()));
     }
 
     /** Waits until no edge is left. Fails the member if the caller is interrupted, or nothing moves for too long. */

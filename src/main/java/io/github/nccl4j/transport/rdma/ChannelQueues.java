@@ -47,7 +47,7 @@ final class ChannelQueues {
         this.pairs = new QueuePair[channels];
         this.local = new Regions[channels];
         this.remote = new Regions[channels];
-        this.creditWords = domain.arena().allocate(JAVA_LONG, channels);
+        this.creditWords = domain.arena.allocate(JAVA_LONG, channels);
 
         int remoteWrite = writes ? VerbsH.IBV_ACCESS_REMOTE_WRITE() : 0;
         int incoming = VerbsH.IBV_ACCESS_LOCAL_WRITE() | remoteWrite;
@@ -77,7 +77,7 @@ final class ChannelQueues {
     /** Returns what the other end needs in order to connect. It learns no address that it may not write. */
     ByteBuffer details() {
         ByteBuffer out = ByteBuffer.allocate(detailsBytes()).order(ByteOrder.LITTLE_ENDIAN);
-        domain.port().address().writeTo(out);
+        domain.port.address().writeTo(out);
         for (int channel = 0; channel < pairs.length; channel++) {
             out.putInt(pairs[channel].number());
             put(out, local[channel].slots, writes && !sender);
@@ -93,7 +93,7 @@ final class ChannelQueues {
                     "its greeting has " + details.remaining() + " bytes of RDMA details, not " + detailsBytes());
         }
         RdmaAddress peer = RdmaAddress.readFrom(details);
-        domain.port().address().requireReachable(peer);
+        domain.port.address().requireReachable(peer);
         for (int channel = 0; channel < pairs.length; channel++) {
             pairs[channel].connect(peer, details.getInt());
             remote[channel] = new Regions(get(details), get(details), get(details));

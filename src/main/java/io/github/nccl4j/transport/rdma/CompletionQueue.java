@@ -13,22 +13,18 @@ final class CompletionQueue {
     private static final int BATCH = 16;
 
     private final RdmaPort port;
-    private final MemorySegment handle;
+    final MemorySegment handle;
     private final MemorySegment pollFunction;
     private final MemorySegment[] batch;
 
     CompletionQueue(RdmaDomain domain, int capacity) throws IOException {
-        MemorySegment array = ibv_wc.allocateArray(BATCH, domain.arena());
-        this.port = domain.port();
+        MemorySegment array = ibv_wc.allocateArray(BATCH, domain.arena);
+        this.port = domain.port;
         this.handle = domain.createCompletionQueue(capacity);
         this.pollFunction = ibv_context_ops.poll_cq(ibv_context.ops(port.context()));
         this.batch = IntStream.range(0, BATCH)
                 .mapToObj(i -> ibv_wc.asSlice(array, i))
                 .toArray(MemorySegment[]::new);
-    }
-
-    MemorySegment handle() {
-        return handle;
     }
 
     /** Takes a batch, and returns its size. */

@@ -26,9 +26,9 @@ final class Flusher {
         RdmaDomain domain = queues.domain;
         this.queues = queues;
         this.channels = new int[capacity];
-        this.sink = domain.register(domain.arena().allocate(1), VerbsH.IBV_ACCESS_LOCAL_WRITE());
+        this.sink = domain.register(domain.arena.allocate(1), VerbsH.IBV_ACCESS_LOCAL_WRITE());
         this.loop = new QueuePair(domain, queues.completions, ID, capacity, 1, VerbsH.IBV_ACCESS_REMOTE_READ());
-        loop.connect(domain.port().address(), loop.number());
+        loop.connect(domain.port.address(), loop.number());
     }
 
     void flush(int channel, long slotOffset) throws IOException {

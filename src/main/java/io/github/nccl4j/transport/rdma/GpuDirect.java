@@ -32,7 +32,7 @@ final class GpuDirect {
             return registerDmaBuf(domain, gpu, address, bytes, access);
         } catch (IOException | CudaException e) {
             throw new IOException(
-                    domain.port() + " cannot reach the memory of " + gpu + ": " + e.getMessage()
+                    domain.port + " cannot reach the memory of " + gpu + ": " + e.getMessage()
                             + ". Run modprobe nvidia-peermem, or use NVIDIA's open kernel modules with Linux 5.12 and"
                             + " rdma-core 34 or newer, or turn GPUDirect RDMA off",
                     e);

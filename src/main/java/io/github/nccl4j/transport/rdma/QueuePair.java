@@ -46,11 +46,11 @@ final class QueuePair {
      */
     QueuePair(RdmaDomain domain, CompletionQueue completions, long id, int sends, int receives, int access)
             throws IOException {
-        Arena arena = domain.arena();
+        Arena arena = domain.arena;
         MemorySegment wanted = ibv_qp_init_attr.allocate(arena);
         ibv_qp_init_attr.qp_type(wanted, VerbsH.IBV_QPT_RC());
-        ibv_qp_init_attr.send_cq(wanted, completions.handle());
-        ibv_qp_init_attr.recv_cq(wanted, completions.handle());
+        ibv_qp_init_attr.send_cq(wanted, completions.handle);
+        ibv_qp_init_attr.recv_cq(wanted, completions.handle);
         MemorySegment capacity = ibv_qp_init_attr.cap(wanted);
         ibv_qp_cap.max_send_wr(capacity, sends);
         ibv_qp_cap.max_recv_wr(capacity, receives);
@@ -59,7 +59,7 @@ final class QueuePair {
         this.domain = domain;
         this.handle = domain.createQueuePair(wanted);
 
-        MemorySegment operations = ibv_context.ops(domain.port().context());
+        MemorySegment operations = ibv_context.ops(domain.port.context());
         MemorySegment list = ibv_sge.allocateArray(MAX_PARTS, arena);
         for (int i = 0; i < MAX_PARTS; i++) {
             parts[i] = ibv_sge.asSlice(list, i);
@@ -76,7 +76,7 @@ final class QueuePair {
         ibv_recv_wr.wr_id(receive, id);
 
         MemorySegment attributes = ibv_qp_attr.allocate(arena);
-        ibv_qp_attr.port_num(attributes, domain.port().number());
+        ibv_qp_attr.port_num(attributes, domain.port.number());
         ibv_qp_attr.qp_access_flags(attributes, access);
         enter(
                 VerbsH.IBV_QPS_INIT(),
@@ -91,10 +91,10 @@ final class QueuePair {
 
     /** Makes the pair ready to receive and to send. Packets are numbered from 0 in both directions. */
     void connect(RdmaAddress peer, int peerNumber) throws IOException {
-        RdmaSettings settings = domain.settings();
-        MemorySegment attributes = ibv_qp_attr.allocate(domain.arena());
+        RdmaSettings settings = domain.settings;
+        MemorySegment attributes = ibv_qp_attr.allocate(domain.arena);
         route(ibv_qp_attr.ah_attr(attributes), peer);
-        ibv_qp_attr.path_mtu(attributes, Math.min(domain.port().address().mtu(), peer.mtu()));
+        ibv_qp_attr.path_mtu(attributes, Math.min(domain.port.address().mtu(), peer.mtu()));
         ibv_qp_attr.dest_qp_num(attributes, peerNumber);
         ibv_qp_attr.max_dest_rd_atomic(attributes, (byte) 1);
         ibv_qp_attr.min_rnr_timer(attributes, UNREADY_DELAY);
@@ -124,22 +124,19 @@ final class QueuePair {
     }
 
     private void route(MemorySegment path, RdmaAddress peer) {
-        RdmaPort port = domain.port();
+        RdmaPort port = domain.port;
         ibv_ah_attr.port_num(path, port.number());
-        ibv_ah_attr.sl(path, (byte) domain.settings().serviceLevel());
+        ibv_ah_attr.sl(path, (byte) domain.settings.serviceLevel());
         ibv_ah_attr.dlid(path, peer.lid());
         if (port.needsGrh()) {
             MemorySegment header = ibv_ah_attr.grh(path);
             ibv_ah_attr.is_global(path, (byte) 1);
-            ibv_global_route
-                    .dgid(header)
-                    .setAtIndex(RdmaPort.GID_HALF, 0, peer.gid().prefix());
-            ibv_global_route
-                    .dgid(header)
-                    .setAtIndex(RdmaPort.GID_HALF, 1, peer.gid().id());
+            MemorySegment gid = ibv_global_route.dgid(header);
+            gid.setAtIndex(RdmaPort.GID_HALF, 0, peer.gid().prefix());
+            gid.setAtIndex(RdmaPort.GID_HALF, 1, peer.gid().id());
             ibv_global_route.sgid_index(header, (byte) port.address().gid().index());
             ibv_global_route.hop_limit(header, (byte) 255);
-            ibv_global_route.traffic_class(header, (byte) domain.settings().trafficClass());
+            ibv_global_route.traffic_class(header, (byte) domain.settings.trafficClass());
         }
     }
 
@@ -147,7 +144,7 @@ final class QueuePair {
         ibv_qp_attr.qp_state(attributes, state);
         Verbs.check(
                 VerbsH.ibv_modify_qp(handle, attributes, mask | VerbsH.IBV_QP_STATE()),
-                "ibv_modify_qp to " + name + " on " + domain.port());
+                "ibv_modify_qp to " + name + " on " + domain.port);
     }
 
     /** Adds local memory to the next request. An empty part is left out, since some devices read 0 as 2 GiB. */

@@ -17,7 +17,7 @@ abstract class RdmaConnection extends FramedConnection {
     final boolean writes;
 
     RdmaConnection(Verb verb, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
-        super(verb.transportName(), socket, end, queues.details());
+        super(verb.transportName, socket, end, queues.details());
         this.queues = queues;
         this.writes = verb == Verb.WRITE;
     }

@@ -27,10 +27,12 @@ final class RdmaDomain {
 
     private record Undo(String name, IntSupplier call) {}
 
-    private final RdmaSettings settings;
-    private final RdmaPort port;
+    final RdmaSettings settings;
+    final RdmaPort port;
     private final MemorySegment handle;
-    private final Arena arena;
+    /** Its memory lasts until nothing of the domain is left that could reach it. */
+    final Arena arena;
+
     private final Deque<Undo> undo = new ArrayDeque<>();
 
     RdmaDomain(RdmaSettings settings) throws IOException {
@@ -44,19 +46,6 @@ final class RdmaDomain {
         }
         this.arena = Arena.ofShared();
         undo.push(new Undo("ibv_dealloc_pd", () -> VerbsH.ibv_dealloc_pd(handle)));
-    }
-
-    RdmaSettings settings() {
-        return settings;
-    }
-
-    RdmaPort port() {
-        return port;
-    }
-
-    /** Its memory lasts until nothing of the domain is left that could reach it. */
-    Arena arena() {
-        return arena;
     }
 
     RegisteredMemory register(MemorySegment memory, int access) throws IOException {

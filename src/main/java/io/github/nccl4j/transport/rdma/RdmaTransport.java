@@ -16,14 +16,10 @@ public final class RdmaTransport implements NetTransport {
         /** Steps and credits are messages, so neither end can address the other's memory. */
         SEND("rdma-send");
 
-        private final String transportName;
+        final String transportName;
 
         Verb(String transportName) {
             this.transportName = transportName;
-        }
-
-        String transportName() {
-            return transportName;
         }
     }
 
@@ -55,7 +51,7 @@ public final class RdmaTransport implements NetTransport {
 
     @Override
     public String name() {
-        return verb.transportName();
+        return verb.transportName;
     }
 
     @Override
@@ -72,8 +68,7 @@ public final class RdmaTransport implements NetTransport {
     public Connection open(SocketChannel socket, Endpoint endpoint) throws IOException {
         boolean flushes =
                 !endpoint.isSender() && (alwaysFlushes || endpoint.device().isPresent());
-        RdmaSettings settings = settings();
-        RdmaDomain domain = new RdmaDomain(settings);
+        RdmaDomain domain = new RdmaDomain(settings());
         try {
             ChannelQueues queues = new ChannelQueues(domain, endpoint, verb == Verb.WRITE, flushes);
             return endpoint.isSender()
