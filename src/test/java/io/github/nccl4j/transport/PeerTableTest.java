@@ -9,6 +9,7 @@ import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.MemoryKind;
+import io.github.nccl4j.testing.Elements;
 import io.github.nccl4j.testing.Eventually;
 import io.github.nccl4j.testing.process.ChildProcess;
 import io.github.nccl4j.testing.process.ProcessJob;
@@ -153,15 +154,16 @@ class PeerTableTest {
         }
     }
 
+    /** Which of the two it is depends on whether the heap is full just as the peer's message is read. */
     @Tag("slow")
     @ParameterizedTest
     @ValueSource(strings = {"shm", "socket"})
-    void aRankWhoseHeapIsFullWhenAPeerConnectsIsBlamed(String transport) {
+    void aRankWhoseHeapIsFullWhenAPeerConnectsIsBlamedOrConnectsAfterwards(String transport) {
         Map<String, String> variables = Map.of("NCCL4J_TRANSPORT", transport, "JDK_JAVA_OPTIONS", "-Xmx32m");
         try (ProcessJob job = ProcessJob.running(2, _ -> variables, FullHeap.class)) {
             assertThat(job.succeed(0))
                     .as("rank 1 printed: %s", job.get(1).output())
-                    .contains("SYSTEM [1]");
+                    .containsAnyOf("SYSTEM [1]", "received 7");
         }
     }
 
@@ -174,15 +176,20 @@ class PeerTableTest {
             comm.barrier();
             if (comm.rank() == 0) {
                 Eventually.pause(Duration.ofSeconds(1));
-                report(() -> comm.recv(buffer, 1));
+                report(() -> {
+                    comm.recv(buffer, 1);
+                    System.out.println("received " + Elements.read(buffer)[0]);
+                });
                 Runtime.getRuntime().halt(0);
             }
+            buffer.copyFrom(new int[] {7});
             for (long end = System.nanoTime() + 3_000_000_000L; System.nanoTime() < end; ) {
                 for (int size = 1 << 16; size > 0; size /= 16) {
                     fill(size);
                 }
             }
             ballast = null;
+            report(() -> comm.send(buffer, 0));
             Eventually.pause(CONFIG.timeout());
         }
 
