@@ -10,7 +10,7 @@ import java.time.Duration;
  * had work before it. Any thread may call.
  */
 public final class Event implements AutoCloseable {
-    private final Marker marker;
+    final Marker marker;
 
     Event(Marker marker) {
         this.marker = marker;
@@ -43,9 +43,5 @@ public final class Event implements AutoCloseable {
     @Override
     public void close() {
         marker.close();
-    }
-
-    Marker marker() {
-        return marker;
     }
 }

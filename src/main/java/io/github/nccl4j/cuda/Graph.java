@@ -15,7 +15,7 @@ public final class Graph implements AutoCloseable {
 
     /** Enqueues the work again, after the earlier calls of each communicator in it. */
     public void launch(Stream stream) {
-        graph.launch(stream.queue());
+        graph.launch(stream.queue);
     }
 
     /** Returns at once. Replays already enqueued still run. */

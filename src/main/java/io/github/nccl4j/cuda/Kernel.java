@@ -49,7 +49,7 @@ public final class Kernel {
      *     is too large for this kernel; nothing is enqueued
      */
     public void launch(Stream stream, Grid grid, Argument... arguments) {
-        if (!(stream.queue() instanceof CudaQueue queue) || !queue.context().equals(context)) {
+        if (!(stream.queue instanceof CudaQueue queue) || !queue.context().equals(context)) {
             throw new IllegalArgumentException(
                     this + " cannot be launched on " + stream + "; use a stream of " + context);
         }

@@ -24,7 +24,7 @@ public final class Stream implements AutoCloseable {
         Internals.setStreamAccess(stream -> stream.queue);
     }
 
-    private final WorkQueue queue;
+    final WorkQueue queue;
 
     Stream(WorkQueue queue) {
         this.queue = queue;
@@ -76,7 +76,7 @@ public final class Stream implements AutoCloseable {
 
     /** Makes later work on this stream wait for the event. The caller does not wait. */
     public void waitFor(Event event) {
-        queue.waitFor(event.marker());
+        queue.waitFor(event.marker);
     }
 
     /**
@@ -94,10 +94,6 @@ public final class Stream implements AutoCloseable {
     @Override
     public void close() {
         queue.close();
-    }
-
-    WorkQueue queue() {
-        return queue;
     }
 
     private CudaQueue cuda(String otherwise) {

@@ -13,14 +13,12 @@ import org.jspecify.annotations.Nullable;
 /** A range of bytes in an allocation: what a buffer is, less its type. */
 public final class Region {
     private final Allocation allocation;
-    private final long offset;
     private final long bytes;
     private final MemorySegment pointer;
     private final @Nullable MemorySegment segment;
 
     public Region(Allocation allocation, long offset, long bytes) {
         this.allocation = allocation;
-        this.offset = offset;
         this.bytes = bytes;
         this.pointer = MemorySegment.ofAddress(allocation.address() + offset);
         this.segment = allocation.isOnDevice() ? null : allocation.segment().asSlice(offset, bytes);
@@ -49,7 +47,7 @@ public final class Region {
     }
 
     public Region slice(long from, long length) {
-        return new Region(allocation, offset + from, length);
+        return new Region(allocation, address() - allocation.address() + from, length);
     }
 
     public boolean overlaps(Region other) {

@@ -19,14 +19,11 @@ import java.util.stream.Stream;
 /** Finds the profilers that a configuration asks for. A process has one object of each that is named. */
 public final class Profilers {
     /** A profiler of ours, whose observer is a class of its own. */
-    record BuiltIn(String name, Opener opener) implements Profiler {
-        interface Opener {
-            Observer open(Rank rank) throws IOException;
-        }
+    record BuiltIn(String name, Profiler opener) implements Profiler {
 
         @Override
         public Observer opened(Rank rank) throws IOException {
-            return opener.open(rank);
+            return opener.opened(rank);
         }
     }
 

@@ -47,7 +47,7 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
             requireOneMode();
             Discovery discovery = Discovery.ofThisProcess();
             List<String> hosts = TypedGather.all(
-                    mesh, new Encoder().text(discovery.onHost().host().id()), Decoder::text);
+                    mesh, new Encoder().text(discovery.locate(null).host().id()), Decoder::text);
             int turn = Collections.frequency(hosts.subList(0, mesh.rank()), hosts.get(mesh.rank()));
             return start(memory.apply(turn), discovery);
         } catch (RuntimeException e) {
@@ -89,11 +89,11 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
     private RankContext start(MemoryChoice memory, Discovery discovery) {
         Context device =
                 memory.gpus().isEmpty() ? null : Internals.context(memory.gpus().getFirst());
-        RankLocation site = device == null ? discovery.onHost() : discovery.on(device);
-        List<RankLocation> sites =
-                TypedGather.all(mesh, new Encoder().bytes(site.toBytes()), in -> RankLocation.fromBytes(in.bytes()));
-        requireOneKindOfMemory(sites);
-        EngineChoice choice = device == null ? new EngineChoice(Engine.RING, "") : agreeOnEngine(sites);
+        RankLocation location = discovery.locate(device);
+        List<RankLocation> locations = TypedGather.all(
+                mesh, new Encoder().bytes(location.toBytes()), in -> RankLocation.fromBytes(in.bytes()));
+        requireOneKindOfMemory(locations);
+        EngineChoice choice = device == null ? new EngineChoice(Engine.RING, "") : agreeOnEngine(locations);
         String reason = device == null ? memory.reason() : memory.reason() + "; " + choice.reason();
         StatusServer.publish(
                 mesh.member(),
@@ -101,13 +101,14 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
                 device == null ? MemoryAccounting.HOST : device.ordinal());
         RankContext rankContext = device != null && choice.engine() == Engine.NCCL
                 ? startLibnccl(device, reason)
-                : startRing(new Topology(sites), device, reason);
+                : startRing(new Topology(locations), device, reason);
         Log.debug(() -> mesh.member() + " has started: " + rankContext.plan());
         return rankContext.with(new MeshRegrouper(mesh, options, memory.gpus(), choice.engine()));
     }
 
-    private static void requireOneKindOfMemory(List<RankLocation> sites) {
-        List<Boolean> onGpu = sites.stream().map(site -> site.gpu().isPresent()).toList();
+    private static void requireOneKindOfMemory(List<RankLocation> locations) {
+        List<Boolean> onGpu =
+                locations.stream().map(each -> each.gpu().isPresent()).toList();
         if (onGpu.contains(true) && onGpu.contains(false)) {
             throw new UnavailableException(
                     "rank " + onGpu.indexOf(true) + " is on a GPU but rank " + onGpu.indexOf(false)
@@ -115,12 +116,12 @@ record MeshSetup(Mesh mesh, Config config, RingOptions options) {
         }
     }
 
-    private EngineChoice agreeOnEngine(List<RankLocation> sites) {
-        boolean distinct = sites.stream()
-                        .map(site -> site.gpu().orElseThrow().uuid())
+    private EngineChoice agreeOnEngine(List<RankLocation> locations) {
+        boolean distinct = locations.stream()
+                        .map(each -> each.gpu().orElseThrow().uuid())
                         .distinct()
                         .count()
-                == sites.size();
+                == locations.size();
         EngineChoice mine = EngineChoice.onDevices(config, distinct);
         boolean forced = config.engine().isPresent() || RingLimits.namesTransports(config);
         List<Vote> votes = TypedGather.all(

@@ -9,6 +9,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Finds this process's {@link RankLocation}. */
 public final class Discovery {
@@ -27,16 +28,9 @@ public final class Discovery {
         return new Discovery(Path.of("/"), System.getenv());
     }
 
-    /** Describes a rank on host memory. Loads no native library. */
-    public RankLocation onHost() {
-        return location(Optional.empty());
-    }
-
-    public RankLocation on(Context gpu) {
-        return location(Optional.of(describe(gpu)));
-    }
-
-    private RankLocation location(Optional<Gpu> gpu) {
+    /** Describes a rank on this GPU, or for null on host memory, for which it loads no native library. */
+    public RankLocation locate(@Nullable Context device) {
+        Optional<Gpu> gpu = Optional.ofNullable(device).map(this::describe);
         return new RankLocation(host(), ProcessHandle.current().pid(), PROCESS_TOKEN, gpu, files.nics());
     }
 

@@ -1,5 +1,6 @@
 package io.github.nccl4j.topology;
 
+import io.github.nccl4j.text.Text;
 import io.github.nccl4j.topology.PciPlace.Distance;
 
 /** The best link between two locations: its kind, its cost to a ring, and the reason. Kind and cost are symmetric. */
@@ -60,8 +61,8 @@ final class LinkSelector {
         String reason =
                 switch (kind) {
                     case SAME_GPU -> "both ranks use one GPU";
-                    case NVSWITCH -> countNvLinks(from, to) + " through NVSwitch";
-                    case NVLINK -> countNvLinks(from, to);
+                    case NVSWITCH -> Text.count(nvLinks(gpu(from), gpu(to)), "NVLink") + " through NVSwitch";
+                    case NVLINK -> Text.count(nvLinks(gpu(from), gpu(to)), "NVLink");
                     case PCIE_SWITCH -> "peer access through a PCIe switch" + doubt(from, to);
                     case HOST_BRIDGE -> throughHostBridge(from, to) + doubt(from, to);
                     case ACROSS_SOCKETS ->
@@ -97,11 +98,6 @@ final class LinkSelector {
         String why = gpu(from).nvLinks().whyUnknown();
         why = why.isEmpty() ? gpu(to).nvLinks().whyUnknown() : why;
         return why.isEmpty() ? "" : " (NVLink not checked: " + why + ")";
-    }
-
-    private static String countNvLinks(RankLocation from, RankLocation to) {
-        int count = nvLinks(gpu(from), gpu(to));
-        return count + (count == 1 ? " NVLink" : " NVLinks");
     }
 
     private static int nvLinks(Gpu a, Gpu b) {

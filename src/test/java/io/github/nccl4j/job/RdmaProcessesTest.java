@@ -35,7 +35,7 @@ class RdmaProcessesTest {
     }
 
     private static String nearestAdapter(int rank) {
-        return new Topology(Collections.nCopies(2, Discovery.ofThisProcess().onHost()))
+        return new Topology(Collections.nCopies(2, Discovery.ofThisProcess().locate(null)))
                 .nearestNic(rank)
                 .orElseThrow()
                 .rdmaDevice();

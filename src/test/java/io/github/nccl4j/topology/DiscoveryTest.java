@@ -83,19 +83,20 @@ class DiscoveryTest {
 
     @Test
     void thisProcessKnowsItself() {
-        RankLocation site = Discovery.ofThisProcess().onHost();
-        assertThat(site.host().name()).isNotEmpty();
-        assertThat(site.host().uid()).containsOnlyDigits();
-        assertThat(site.sharesProcessWith(RankLocation.fromBytes(
-                        Discovery.ofThisProcess().onHost().toBytes())))
+        RankLocation location = Discovery.ofThisProcess().locate(null);
+        assertThat(location.host().name()).isNotEmpty();
+        assertThat(location.host().uid()).containsOnlyDigits();
+        assertThat(location.sharesProcessWith(RankLocation.fromBytes(
+                        Discovery.ofThisProcess().locate(null).toBytes())))
                 .isTrue();
     }
 
     @Test
     @GpuTest
     void aRealGpuIsDescribed() {
-        RankLocation site = Discovery.ofThisProcess().on(Driver.devices().getFirst());
-        Gpu gpu = site.gpu().orElseThrow();
+        RankLocation location =
+                Discovery.ofThisProcess().locate(Driver.devices().getFirst());
+        Gpu gpu = location.gpu().orElseThrow();
         assertThat(gpu.uuid()).hasSize(32).isNotEqualTo("0".repeat(32));
         assertThat(gpu.peers()).doesNotContain(gpu.address());
         assertThat(gpu.nvLinks().whyUnknown().isEmpty())
@@ -104,12 +105,12 @@ class DiscoveryTest {
         assertThat(gpu.place().path().contains(gpu.address()))
                 .isEqualTo(Files.exists(Path.of("/sys/bus/pci/devices", gpu.address())));
         RankLocation again = RankLocation.fromBytes(
-                Discovery.ofThisProcess().on(Driver.devices().getFirst()).toBytes());
-        assertThat(new Topology(List.of(site, again)).route(0, 1).kind()).isEqualTo(LinkKind.SAME_GPU);
+                Discovery.ofThisProcess().locate(Driver.devices().getFirst()).toBytes());
+        assertThat(new Topology(List.of(location, again)).route(0, 1).kind()).isEqualTo(LinkKind.SAME_GPU);
     }
 
     private RankLocation discover(Map<String, String> environment) {
-        return new Discovery(root, environment).onHost();
+        return new Discovery(root, environment).locate(null);
     }
 
     private static PciPlace place(String path, int numaNode) {

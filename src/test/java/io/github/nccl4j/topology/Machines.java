@@ -28,7 +28,7 @@ final class Machines {
         return new RankLocation(host, pid, pid, Optional.empty(), List.of());
     }
 
-    static RankLocation site(String host, Gpu gpu, Nic... nics) {
+    static RankLocation location(String host, Gpu gpu, Nic... nics) {
         return new RankLocation(host(host), 1, gpu.hashCode(), Optional.of(gpu), List.of(nics));
     }
 
@@ -70,7 +70,7 @@ final class Machines {
         return gpu(gpu, peers, new NvLinks(direct, 0, ""));
     }
 
-    static Topology ranks(int count, IntFunction<RankLocation> site) {
-        return new Topology(IntStream.range(0, count).mapToObj(site).toList());
+    static Topology ranks(int count, IntFunction<RankLocation> location) {
+        return new Topology(IntStream.range(0, count).mapToObj(location).toList());
     }
 }

@@ -11,7 +11,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class RankLocationTest {
-    private static final RankLocation SITE = Machines.site(
+    private static final RankLocation SITE = Machines.location(
             "a",
             Machines.onCubeMesh(3),
             new Nic("ib0", "mlx5_0", Machines.place(2), 200_000),
@@ -19,12 +19,12 @@ class RankLocationTest {
 
     @Test
     void aSiteSurvivesItsByteForm() {
-        for (RankLocation site : List.of(
+        for (RankLocation location : List.of(
                 SITE,
-                Machines.site("b", Machines.onNvSwitch(0)),
-                Machines.site("c", Machines.gpu(0, IntStream.empty(), NvLinks.unknown("no NVML"))),
+                Machines.location("b", Machines.onNvSwitch(0)),
+                Machines.location("c", Machines.gpu(0, IntStream.empty(), NvLinks.unknown("no NVML"))),
                 Machines.hostOnly(Machines.host("h\u00f4te"), 7))) {
-            assertThat(RankLocation.fromBytes(site.toBytes())).isEqualTo(site);
+            assertThat(RankLocation.fromBytes(location.toBytes())).isEqualTo(location);
         }
     }
 

@@ -11,12 +11,12 @@ import static io.github.nccl4j.topology.LinkKind.SAME_GPU;
 import static io.github.nccl4j.topology.Machines.gpu;
 import static io.github.nccl4j.topology.Machines.host;
 import static io.github.nccl4j.topology.Machines.hostOnly;
+import static io.github.nccl4j.topology.Machines.location;
 import static io.github.nccl4j.topology.Machines.onCubeMesh;
 import static io.github.nccl4j.topology.Machines.onNvSwitch;
 import static io.github.nccl4j.topology.Machines.onPcie;
 import static io.github.nccl4j.topology.Machines.place;
 import static io.github.nccl4j.topology.Machines.ranks;
-import static io.github.nccl4j.topology.Machines.site;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayList;
@@ -41,14 +41,14 @@ class TopologyTest {
 
     @Test
     void eightGpusOnNvSwitchKeepRankOrder() {
-        Topology topology = ranks(8, rank -> site("a", onNvSwitch(rank)));
+        Topology topology = ranks(8, rank -> location("a", onNvSwitch(rank)));
         assertThat(topology.ringOrder()).containsExactly(0, 1, 2, 3, 4, 5, 6, 7);
         assertThat(edges(topology)).containsOnly(new Route(NVSWITCH, "18 NVLinks through NVSwitch"));
     }
 
     @Test
     void aCubeMeshIsTouredOnItsDoubleLinks() {
-        Topology topology = ranks(8, rank -> site("a", onCubeMesh(rank)));
+        Topology topology = ranks(8, rank -> location("a", onCubeMesh(rank)));
         assertThat(edges(topology)).containsOnly(new Route(NVLINK, "2 NVLinks"));
         assertThat(topology.route(0, 1)).isEqualTo(new Route(NVLINK, "1 NVLink"));
         assertThat(topology.route(0, 5)).isEqualTo(new Route(ACROSS_SOCKETS, "peer access from NUMA node 0 to 1"));
@@ -56,32 +56,32 @@ class TopologyTest {
 
     @Test
     void ranksThatShareGpusStayTogether() {
-        assertThat(kinds(ranks(16, rank -> site("a", onCubeMesh(rank % 8)))))
+        assertThat(kinds(ranks(16, rank -> location("a", onCubeMesh(rank % 8)))))
                 .isEqualTo(Map.of(SAME_GPU, 8L, NVLINK, 8L));
     }
 
     @Test
     void aTwoSocketBoxIsCrossedTwiceWhateverTheRankOrder() {
-        assertThat(kinds(ranks(8, rank -> site("a", onPcie(rank * 3 % 8)))))
+        assertThat(kinds(ranks(8, rank -> location("a", onPcie(rank * 3 % 8)))))
                 .isEqualTo(Map.of(PCIE_SWITCH, 4L, HOST_BRIDGE, 2L, ACROSS_SOCKETS, 2L));
     }
 
     @Test
     void aBoxTooLargeForTheExactSearchStillFollowsItsPcieTree() {
-        assertThat(kinds(ranks(32, rank -> site("a", onPcie(rank * 13 % 32)))))
+        assertThat(kinds(ranks(32, rank -> location("a", onPcie(rank * 13 % 32)))))
                 .isEqualTo(Map.of(PCIE_SWITCH, 16L, HOST_BRIDGE, 8L, ACROSS_SOCKETS, 8L));
     }
 
     @Test
     void interleavedRanksAreGroupedByHost() {
-        Topology topology = ranks(8, rank -> site("host" + rank % 2, onNvSwitch(rank / 2)));
+        Topology topology = ranks(8, rank -> location("host" + rank % 2, onNvSwitch(rank / 2)));
         assertThat(topology.ringOrder()).containsExactly(0, 2, 4, 6, 1, 3, 5, 7);
         assertThat(topology.route(6, 1)).isEqualTo(new Route(NETWORK, "different hosts"));
     }
 
     @Test
     void aThousandInterleavedRanksEnterEachHostOnce() {
-        assertThat(kinds(ranks(1024, rank -> site("host" + rank % 128, onCubeMesh(rank / 128)))))
+        assertThat(kinds(ranks(1024, rank -> location("host" + rank % 128, onCubeMesh(rank / 128)))))
                 .isEqualTo(Map.of(NETWORK, 128L, NVLINK, 896L));
     }
 
@@ -112,7 +112,7 @@ class TopologyTest {
     @Test
     void peerAccessInOneDirectionIsNotEnoughAndMissingNvmlIsStated() {
         Gpu blind = gpu(1, IntStream.empty(), NvLinks.unknown("no NVML"));
-        Topology topology = new Topology(List.of(site("a", onPcie(0)), site("a", blind)));
+        Topology topology = new Topology(List.of(location("a", onPcie(0)), location("a", blind)));
         assertThat(edges(topology)).allSatisfy(route -> {
             assertThat(route.kind()).isEqualTo(HOST_MEMORY);
             assertThat(route.reason()).contains("no peer access", "NVLink not checked: no NVML");
@@ -123,7 +123,7 @@ class TopologyTest {
     void migInstancesAreNotTheSameGpu() {
         Topology topology = ranks(
                 2,
-                rank -> site(
+                rank -> location(
                         "a", new Gpu("mig-" + rank, Machines.address(0), place(0), Set.of(), Machines.NO_NVLINKS)));
         assertThat(topology.route(0, 1))
                 .isEqualTo(new Route(HOST_MEMORY, "MIG instances of one GPU have no peer access"));
@@ -137,7 +137,7 @@ class TopologyTest {
             new Nic("ib1", "mlx5_1", place(0), 200_000),
             new Nic("ib2", "mlx5_2", place(2), 100_000)
         };
-        Topology topology = ranks(5, rank -> site("a", onPcie(rank), nics));
+        Topology topology = ranks(5, rank -> location("a", onPcie(rank), nics));
         assertThat(IntStream.range(0, 5)
                         .mapToObj(
                                 rank -> topology.nearestNic(rank).orElseThrow().name()))
@@ -148,7 +148,7 @@ class TopologyTest {
     @Test
     void theRingEntersAndLeavesAHostBesideItsNic() {
         Nic nic = new Nic("ib0", "mlx5_0", place(2), 200_000);
-        Topology topology = ranks(8, rank -> site("host" + rank / 4, onNvSwitch(rank % 4), nic));
+        Topology topology = ranks(8, rank -> location("host" + rank / 4, onNvSwitch(rank % 4), nic));
         assertThat(topology.ringOrder()).containsExactly(0, 1, 3, 6, 4, 5, 7, 2);
     }
 
@@ -161,7 +161,7 @@ class TopologyTest {
             Topology topology = ranks(1 + random.nextInt(7), _ -> {
                 IntStream peers = IntStream.range(0, 8).filter(_ -> random.nextInt(8) > 0);
                 Gpu gpu = Machines.meshed(random.nextInt(8), peers, (a, b) -> wiring[8 * a + b]);
-                return site("host" + random.nextInt(hosts), gpu);
+                return location("host" + random.nextInt(hosts), gpu);
             });
             List<Integer> order = topology.ringOrder();
             assertThat(order.stream().sorted())
@@ -185,9 +185,10 @@ class TopologyTest {
     }
 
     private static long cost(Topology topology, List<Integer> order) {
-        List<RankLocation> sites = order.stream().map(topology.locations()::get).toList();
-        return IntStream.range(0, sites.size())
-                .mapToLong(i -> LinkSelector.cost(sites.get(i), sites.get((i + 1) % sites.size())))
+        List<RankLocation> locations =
+                order.stream().map(topology.locations()::get).toList();
+        return IntStream.range(0, locations.size())
+                .mapToLong(i -> LinkSelector.cost(locations.get(i), locations.get((i + 1) % locations.size())))
                 .sum();
     }
 

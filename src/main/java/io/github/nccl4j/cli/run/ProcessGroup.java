@@ -17,8 +17,10 @@ import java.util.Map;
  *
  * <p>A guard process waits for the end of a pipe from this JVM, and then ends the group. The kernel closes that pipe
  * however the JVM dies. The command is held back until its guard is in place.
+ *
+ * @param family the leader and its descendants, listed by the first {@link #stop}
  */
-final class ProcessGroup {
+record ProcessGroup(Process leader, Process guard, List<ProcessHandle> family) {
     /** The time between TERM and KILL. */
     private static final Duration GRACE = Duration.ofSeconds(5);
 
@@ -34,15 +36,6 @@ final class ProcessGroup {
             """;
     private static final Duration TICK = Duration.ofMillis(50);
 
-    private final Process leader;
-    private final Process guard;
-    private final List<ProcessHandle> family = new ArrayList<>();
-
-    private ProcessGroup(Process leader, Process guard) {
-        this.leader = leader;
-        this.guard = guard;
-    }
-
     static ProcessGroup start(List<String> command, Map<String, String> variables) {
         try {
             ProcessBuilder delayed = inOwnSession(DELAYED_START, command);
@@ -54,7 +47,7 @@ final class ProcessGroup {
                 Process guard =
                         startAndAwaitSession(inOwnSession(GUARD, arguments).redirectError(Redirect.DISCARD));
                 go.write('\n');
-                return new ProcessGroup(leader, guard);
+                return new ProcessGroup(leader, guard, new ArrayList<>());
             }
         } catch (IOException e) {
             throw new Nccl4jException(
@@ -76,10 +69,6 @@ final class ProcessGroup {
             throw new IOException("bash did not start");
         }
         return process;
-    }
-
-    Process leader() {
-        return leader;
     }
 
     /** Has the guard send TERM, and KILL to what is left after the grace period. Returns at once. Idempotent. */

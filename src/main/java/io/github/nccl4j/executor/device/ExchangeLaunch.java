@@ -57,7 +57,7 @@ final class ExchangeLaunch {
         this.options = options;
         this.function = function;
         this.launcher = new KernelLauncher(rank, Nccl4jExchange.sizeof());
-        this.exchange = launcher.argument();
+        this.exchange = launcher.argument;
         this.header = Nccl4jExchange.header(exchange);
         this.connections = new long[peerTable.ring().size()];
         Nccl4jExchange.send(exchange, rank.sendTable());

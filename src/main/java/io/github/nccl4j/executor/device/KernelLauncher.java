@@ -22,7 +22,7 @@ final class KernelLauncher {
     private static final long PARAM_BUFFER_SIZE = 2;
 
     private final Context context;
-    private final MemorySegment argument;
+    final MemorySegment argument;
     private final MemorySegment size;
     private final MemorySegment extra;
 
@@ -38,10 +38,6 @@ final class KernelLauncher {
         size = arena.allocate(JAVA_LONG);
         extra = arena.allocateFrom(
                 JAVA_LONG, PARAM_BUFFER_POINTER, argument.address(), PARAM_BUFFER_SIZE, size.address(), PARAM_END);
-    }
-
-    MemorySegment argument() {
-        return argument;
     }
 
     /** Launches with the argument's first {@code bytes}, as part of the piece of work that the queue has begun. */

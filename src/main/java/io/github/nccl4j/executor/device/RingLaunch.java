@@ -35,7 +35,7 @@ final class RingLaunch {
         this.workerThreads = workerThreads;
         this.tunerCache = tunerCache;
         this.work = new RingWork(peerTable.ring().size(), peerTable.geometry());
-        MemorySegment launch = launcher.argument();
+        MemorySegment launch = launcher.argument;
         Nccl4jLaunch.ring(launch, rank.ringOrder());
         Nccl4jLaunch.ranks(launch, peerTable.ring().size());
         Nccl4jLaunch.position(
@@ -99,7 +99,7 @@ final class RingLaunch {
             FifoHeaders.addChoicesOfGroup(items[0], Nccl4jWork.header$offset(), choices);
         }
         int threads = workers + AbiH.NCCL4J_CONTROL_THREADS();
-        Nccl4jLaunch.workCount(launcher.argument(), count);
+        Nccl4jLaunch.workCount(launcher.argument, count);
         launcher.launch(
                 function, blocks, threads, Nccl4jLaunch.work$offset() + count * Nccl4jWork.sizeof(), stamps, queue);
     }

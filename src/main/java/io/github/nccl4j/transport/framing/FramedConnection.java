@@ -23,6 +23,9 @@ public abstract class FramedConnection implements NetTransport.Connection {
     protected final Endpoint end;
     protected final long[] offered;
     protected final long[] completed;
+    /** By channel: the steps for which the receiver has promised room. */
+    protected final long[] credit;
+
     protected final FrameWriter writer;
 
     private final String transport;
@@ -45,6 +48,7 @@ public abstract class FramedConnection implements NetTransport.Connection {
         this.end = end;
         this.offered = new long[end.channels()];
         this.completed = done;
+        this.credit = new long[end.channels()];
         this.writer = new FrameWriter(socket, end.infoBytes(), channel -> done[channel]++);
         this.reader = new FrameReader(socket, end.infoBytes(), new FrameHandler());
         writer.addGreeting(Greeting.encode(transport, end, details));
@@ -74,18 +78,18 @@ public abstract class FramedConnection implements NetTransport.Connection {
         return (int) step & (end.slotCount() - 1);
     }
 
-    /** Returns a credit after checking it: a receiver has no room beyond one round of slots after what was sent. */
-    protected final long checkCredit(long credit, long earlier, long sent) throws ProtocolException {
-        if (credit < earlier || credit > sent + end.slotCount()) {
+    /** Takes a credit after checking it: a receiver has no room beyond one round of slots after what was sent. */
+    protected final void acceptCredit(int channel, long steps, long sent) throws ProtocolException {
+        if (steps < credit[channel] || steps > sent + end.slotCount()) {
             throw new ProtocolException(
-                    "it gave credit for " + credit + " steps, after " + earlier + " and with " + sent + " sent");
+                    "it gave credit for " + steps + " steps, after " + credit[channel] + " and with " + sent + " sent");
         }
-        return credit;
+        credit[channel] = steps;
     }
 
     /** Credits go in batches of half the slots. The other half keeps the sender busy, so it never waits for ever. */
-    protected final boolean isCreditDue(int channel, long granted) {
-        return offered[channel] - granted >= Math.ceilDiv(end.slotCount(), 2);
+    protected final boolean isCreditDue(int channel) {
+        return offered[channel] - credit[channel] >= Math.ceilDiv(end.slotCount(), 2);
     }
 
     /** Returns the socket operations that lead to progress, or 0 if there is work already. */

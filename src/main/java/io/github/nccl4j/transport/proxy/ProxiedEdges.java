@@ -183,7 +183,7 @@ public final class ProxiedEdges {
             try {
                 moved |= relay.advance(finish);
                 if (relay.publish()) {
-                    proxy.wakeExecutor();
+                    proxy.wakeExecutor.run();
                 }
                 if (relay.hasReceivedAll()) {
                     receivedAll = true;

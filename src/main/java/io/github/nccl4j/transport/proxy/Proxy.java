@@ -35,7 +35,7 @@ public final class Proxy implements AutoCloseable {
 
     private final Member member;
     private final Duration timeout;
-    private final Runnable wakeExecutor;
+    final Runnable wakeExecutor;
 
     /** Grows under this object's monitor until the proxy is closing. The idler and the thread come with its first. */
     private final List<ProxiedEdges> all = new CopyOnWriteArrayList<>();
@@ -207,10 +207,6 @@ public final class Proxy implements AutoCloseable {
         long now = System.nanoTime();
         lastMoveNanos = now;
         return now;
-    }
-
-    void wakeExecutor() {
-        wakeExecutor.run();
     }
 
     /** Fails the job for what has gone wrong on this rank, even on a full heap. */

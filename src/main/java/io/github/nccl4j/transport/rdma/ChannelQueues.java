@@ -30,7 +30,7 @@ final class ChannelQueues {
 
     final MemorySegment creditWords;
     private final boolean sender;
-    private final boolean writes;
+    final boolean writes;
 
     /**
      * @param writes whether data and credits go by RDMA WRITE

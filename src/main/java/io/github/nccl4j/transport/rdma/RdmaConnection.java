@@ -14,12 +14,10 @@ import java.nio.channels.SocketChannel;
 /** What both ends of an RDMA edge do. The socket carries only the greeting and the goodbye, and shows a peer's death. */
 abstract class RdmaConnection extends FramedConnection {
     final ChannelQueues queues;
-    final boolean writes;
 
     RdmaConnection(Verb verb, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
         super(verb.transportName, socket, end, queues.details());
         this.queues = queues;
-        this.writes = verb == Verb.WRITE;
     }
 
     /** Posts what the channel has to post, and returns whether there was anything. */

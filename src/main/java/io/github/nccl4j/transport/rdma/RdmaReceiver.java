@@ -11,7 +11,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Posts a receive for each free slot, and only then gives credit for it. */
 final class RdmaReceiver extends RdmaConnection {
-    private final long[] granted;
     private final long[] arrived;
 
     /** One credit at a time is on its way, so the word that the device reads it from holds still. */
@@ -22,7 +21,6 @@ final class RdmaReceiver extends RdmaConnection {
     RdmaReceiver(Verb verb, SocketChannel socket, Endpoint end, ChannelQueues queues, boolean flushes)
             throws IOException {
         super(verb, socket, end, queues);
-        granted = new long[end.channels()];
         arrived = new long[end.channels()];
         granting = new boolean[end.channels()];
         flusher = flushes ? new Flusher(queues, end.channels() * end.slotCount()) : null;
@@ -30,25 +28,25 @@ final class RdmaReceiver extends RdmaConnection {
 
     @Override
     boolean post(int channel) throws IOException {
-        if (granting[channel] || !isCreditDue(channel, granted[channel])) {
+        if (granting[channel] || !isCreditDue(channel)) {
             return false;
         }
         QueuePair pair = queues.pairs[channel];
         ChannelQueues.Regions local = queues.local[channel];
-        for (long step = granted[channel]; step < offered[channel]; step++) {
-            if (!writes) {
+        for (long step = credit[channel]; step < offered[channel]; step++) {
+            if (!queues.writes) {
                 pair.with(local.infos(), infoOffset(step), end.infoBytes())
                         .with(local.slots(), slotOffset(step), end.slotBytes());
             }
             pair.receive();
         }
-        granted[channel] = offered[channel];
+        credit[channel] = offered[channel];
         granting[channel] = true;
-        if (writes) {
-            queues.creditWords.setAtIndex(JAVA_LONG, channel, granted[channel]);
+        if (queues.writes) {
+            queues.creditWords.setAtIndex(JAVA_LONG, channel, credit[channel]);
             pair.with(local.credit(), 0, Long.BYTES).write(queues.remote[channel].credit(), 0, true);
         } else {
-            pair.send((int) granted[channel]);
+            pair.send((int) credit[channel]);
         }
         return true;
     }
@@ -66,7 +64,7 @@ final class RdmaReceiver extends RdmaConnection {
     void onReceived(int channel, int immediate, int bytes) throws IOException {
         long step = arrived[channel]++;
         int filled = end.filledBytes(channel, slotOf(step));
-        int expected = end.infoBytes() + (writes ? 0 : filled);
+        int expected = end.infoBytes() + (queues.writes ? 0 : filled);
         if (immediate != (int) step || bytes != expected) {
             throw new ProtocolException("it sent step " + Integer.toUnsignedString(immediate) + " of " + bytes
                     + " bytes on channel " + channel + ", where step " + step + " of " + expected + " bytes is next");

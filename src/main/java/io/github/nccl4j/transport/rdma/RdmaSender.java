@@ -13,15 +13,13 @@ final class RdmaSender extends RdmaConnection {
     private static final VarHandle WORD = JAVA_LONG.varHandle();
 
     private final long[] posted;
-    private final long[] credit;
 
     RdmaSender(Verb verb, SocketChannel socket, Endpoint end, ChannelQueues queues) throws IOException {
         super(verb, socket, end, queues);
         posted = new long[end.channels()];
-        credit = new long[end.channels()];
         for (QueuePair pair : queues.pairs) {
             // Each credit on its way is for at least one slot.
-            for (int i = 0; i < end.slotCount() && !writes; i++) {
+            for (int i = 0; i < end.slotCount() && !queues.writes; i++) {
                 pair.receive();
             }
         }
@@ -29,10 +27,10 @@ final class RdmaSender extends RdmaConnection {
 
     @Override
     boolean post(int channel) throws IOException {
-        if (writes && offered[channel] > credit[channel]) {
+        if (queues.writes && offered[channel] > credit[channel]) {
             // Partner: the device's write of the receiver's clear-to-send.
             long cleared = (long) WORD.getAcquire(queues.creditWords, (long) channel * Long.BYTES);
-            credit[channel] = checkCredit(cleared, credit[channel], posted[channel]);
+            acceptCredit(channel, cleared, posted[channel]);
         }
         long first = posted[channel];
         while (posted[channel] < Math.min(offered[channel], credit[channel])) {
@@ -45,7 +43,7 @@ final class RdmaSender extends RdmaConnection {
         int bytes = end.filledBytes(channel, slotOf(step));
         QueuePair pair = queues.pairs[channel];
         ChannelQueues.Regions local = queues.local[channel];
-        if (!writes) {
+        if (!queues.writes) {
             pair.with(local.infos(), infoOffset(step), end.infoBytes())
                     .with(local.slots(), slotOffset(step), bytes)
                     .send((int) step);
@@ -68,7 +66,7 @@ final class RdmaSender extends RdmaConnection {
     @Override
     void onReceived(int channel, int immediate, int bytes) throws IOException {
         int more = immediate - (int) credit[channel];
-        credit[channel] = checkCredit(credit[channel] + more, credit[channel], posted[channel]);
+        acceptCredit(channel, credit[channel] + more, posted[channel]);
         queues.pairs[channel].receive();
     }
 }

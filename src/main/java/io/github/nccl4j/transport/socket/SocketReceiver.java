@@ -9,21 +9,19 @@ import java.nio.channels.SocketChannel;
 
 /** Reads each step into its slot, and tells the sender of free ones. */
 final class SocketReceiver extends SocketConnection {
-    private final long[] granted;
     private int arriving;
 
     SocketReceiver(SocketChannel socket, Endpoint end) throws IOException {
         super(socket, end);
-        granted = new long[end.channels()];
     }
 
     @Override
     protected boolean transfer() {
         boolean moved = false;
-        for (int channel = 0; channel < granted.length && writer.hasRoom(); channel++) {
-            if (isCreditDue(channel, granted[channel])) {
-                granted[channel] = offered[channel];
-                writer.add(Frame.CREDIT, channel, granted[channel]);
+        for (int channel = 0; channel < credit.length && writer.hasRoom(); channel++) {
+            if (isCreditDue(channel)) {
+                credit[channel] = offered[channel];
+                writer.add(Frame.CREDIT, channel, credit[channel]);
                 moved = true;
             }
         }
@@ -40,9 +38,9 @@ final class SocketReceiver extends SocketConnection {
         if (kind != Frame.STEP) {
             throw unexpected(kind);
         }
-        if (step != completed[channel] || step >= granted[channel]) {
+        if (step != completed[channel] || step >= credit[channel]) {
             throw new ProtocolException("it sent step " + step + " on channel " + channel + ", where step "
-                    + completed[channel] + " is next and there is credit for " + granted[channel]);
+                    + completed[channel] + " is next and there is credit for " + credit[channel]);
         }
         arriving = channel;
         copyInfo(infos[channel], slotOf(step));

@@ -10,13 +10,11 @@ import org.jspecify.annotations.Nullable;
 /** Writes a step only once the receiver has a slot for it, so the stream never waits for one channel's reader. */
 final class SocketSender extends SocketConnection {
     private final long[] queued;
-    private final long[] credit;
     private int turn;
 
     SocketSender(SocketChannel socket, Endpoint end) throws IOException {
         super(socket, end);
         queued = new long[end.channels()];
-        credit = new long[end.channels()];
     }
 
     @Override
@@ -52,7 +50,7 @@ final class SocketSender extends SocketConnection {
         if (kind != Frame.CREDIT) {
             throw unexpected(kind);
         }
-        credit[channel] = checkCredit(value, credit[channel], queued[channel]);
+        acceptCredit(channel, value, queued[channel]);
         return null;
     }
 }
