@@ -52,7 +52,7 @@ public final class DeviceExecutorFactory {
                 .boxed()
                 .toList();
         List<Integer> here = sharing.stream()
-                .filter(other -> topology.inOneProcess(other, rank))
+                .filter(other -> topology.inOneProcess(rank, other))
                 .toList();
         this.reserver = here.getFirst();
         if (here.size() > Driver.hardwareQueues()) {
