@@ -51,7 +51,7 @@ public record ComposedPlanner(int rank, int ranks, long mostScratchBytes) {
         if (total == 0) {
             return List.of();
         }
-        // A ReduceScatter's owners are given. Otherwise the data is dealt to them in whole cache lines.
+        // A ReduceScatter's owners are given. Otherwise the data is shared among them in whole cache lines.
         long share =
                 folding.feature() == Feature.REDUCE_SCATTER ? total / ranks : RingWork.segmentOfAllReduce(total, ranks);
         long most = Math.max(RingWork.toLine(1), mostScratchBytes / ranks & -RingWork.toLine(1));

@@ -1,6 +1,4 @@
-/**
- * Plans which bytes go where, and in which order. Pure: it touches no thread, device or socket.
- */
+/** Plans which bytes go where, and in which order. Pure: it touches no thread, device or socket. */
 @NullMarked
 package io.github.nccl4j.algorithm;
 

@@ -62,15 +62,12 @@ public final class Kernel {
                 pointers.setAtIndex(
                         ADDRESS, i, arena.allocate(bits.byteSize(), 16).copyFrom(bits));
             }
-            queue.begin();
-            try {
+            try (var _ = queue.begin()) {
                 // Nothing is freed between begin and end, so what is open now outlasts the kernel.
                 module.requireOpen();
                 queue.uses(module);
                 values.forEach(value -> value.usedOn(context).forEach(queue::uses));
                 enqueue(queue, grid, values.isEmpty() ? MemorySegment.NULL : pointers);
-            } finally {
-                queue.end();
             }
         }
     }

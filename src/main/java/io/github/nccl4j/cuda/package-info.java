@@ -1,6 +1,4 @@
-/**
- * Devices, streams, events and graphs. Everything here needs only the driver, and a host stream needs nothing.
- */
+/** Devices, streams, events and graphs. Everything here needs only the driver, and a host stream needs nothing. */
 @NullMarked
 package io.github.nccl4j.cuda;
 

@@ -10,7 +10,6 @@ import io.github.nccl4j.model.Capabilities;
 import io.github.nccl4j.model.Capability;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Operation;
-import io.github.nccl4j.model.ReduceOp;
 import org.jspecify.annotations.Nullable;
 
 /** Validates one rank's composed operations and plans their steps. After that they are calls like any other. */
@@ -36,10 +35,7 @@ final class ComposedCalls {
     /** Fills {@code call}, or throws. Does all that can be refused, the allocation of scratch included. */
     void check(Call call, Operation operation) {
         ComposedOperation composed = new ComposedValidator(validator, operation).check();
-        Capability capability = capabilities.of(
-                composed.feature(),
-                composed.type(),
-                composed instanceof ComposedOperation.Folding folding ? folding.op() : ReduceOp.SUM);
+        Capability capability = capabilities.of(composed.feature(), composed.type(), composed.op());
         if (!capability.isSupported()) {
             throw new UnsupportedOperationException(
                     Features.method(composed.feature()) + " on rank " + validator.rank() + ": " + capability.reason());

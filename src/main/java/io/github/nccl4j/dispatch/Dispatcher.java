@@ -125,14 +125,13 @@ public final class Dispatcher {
             int root,
             @Nullable WorkQueue queue) {
         if (op instanceof BooleanOp) {
-            submit(
-                    form,
+            Operation descriptor =
                     switch (kind) {
                         case REDUCE -> new Reduce(send, recv, op, root);
                         case REDUCE_SCATTER -> new ReduceScatter(send, recv, op);
                         default -> new AllReduce(send, recv, op);
-                    },
-                    queue);
+                    };
+            submit(form, descriptor, queue);
             return;
         }
         single.lock(form);

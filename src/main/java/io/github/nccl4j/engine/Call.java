@@ -60,21 +60,9 @@ public final class Call {
         this.stamps = 0;
     }
 
-    /** Makes this a composed call. Its count is one that all ranks have in common, or 0 if there is none. */
+    /** Makes this a composed call. */
     public void setComposed(ComposedOperation operation, List<ComposedStep> steps) {
-        DataType of = operation.type();
-        if (operation instanceof ComposedOperation.Folding folding) {
-            set(
-                    CallKind.COMPOSED,
-                    of,
-                    folding.op(),
-                    operation.root(),
-                    folding.send().bytes() / of.bytes(),
-                    null,
-                    null);
-        } else {
-            set(CallKind.COMPOSED, of, ReduceOp.SUM, operation.root(), 0, null, null);
-        }
+        set(CallKind.COMPOSED, operation.type(), operation.op(), operation.root(), operation.count(), null, null);
         bytes = 0;
         composition = new Composition(operation.feature(), steps, false);
     }
@@ -100,16 +88,9 @@ public final class Call {
 
     private Call message(CallKind half, PeerRegion part) {
         Call message = new Call();
-        Region region = part.region();
-        boolean sends = half == CallKind.SEND;
-        message.set(
-                half,
-                type,
-                ReduceOp.SUM,
-                part.peer(),
-                region.bytes() / type.bytes(),
-                sends ? region : null,
-                sends ? null : region);
+        Region source = half == CallKind.SEND ? part.region() : null;
+        Region target = half == CallKind.RECV ? part.region() : null;
+        message.set(half, type, ReduceOp.SUM, part.peer(), part.region().bytes() / type.bytes(), source, target);
         message.composition = composition;
         return message;
     }

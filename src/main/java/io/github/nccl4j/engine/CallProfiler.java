@@ -6,7 +6,9 @@ import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Plan;
 import io.github.nccl4j.profile.Recorder;
 import io.github.nccl4j.stream.CudaQueue;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +16,9 @@ import org.jspecify.annotations.Nullable;
  * tests a field. {@link Recorder} says who may call, and in which order.
  */
 public final class CallProfiler {
-    private static final int UNSEEN = Integer.MIN_VALUE;
+    /** The operations whose larger buffer has a part for each rank. */
+    private static final Set<CallKind> HAVE_PARTS = EnumSet.of(
+            CallKind.REDUCE_SCATTER, CallKind.ALL_GATHER, CallKind.ALL_TO_ALL, CallKind.GATHER, CallKind.SCATTER);
 
     static final CallProfiler OFF = new CallProfiler(null, 0);
 
@@ -50,17 +54,17 @@ public final class CallProfiler {
 
     /** Notes that the batch is being queued on the host, and returns what {@link #started} and {@link #ended} take. */
     public int queued(List<Call> batch) {
-        return recorder != null && stage(recorder, batch) ? recorder.queued() : UNSEEN;
+        return recorder != null && stage(recorder, batch) ? recorder.queued() : Recorder.NO_SLOT;
     }
 
     public void started(int slot) {
-        if (recorder != null && slot != UNSEEN) {
+        if (recorder != null) {
             recorder.started(slot);
         }
     }
 
     public void ended(int slot) {
-        if (recorder != null && slot != UNSEEN) {
+        if (recorder != null) {
             recorder.ended(slot);
         }
     }
@@ -85,20 +89,7 @@ public final class CallProfiler {
     /** Sizes and bus factors are those of nccl-tests. */
     private void stage(Recorder target, Call call) {
         CallKind kind = call.kind();
-        boolean hasParts =
-                switch (kind) {
-                    case REDUCE_SCATTER, ALL_GATHER, ALL_TO_ALL, GATHER, SCATTER -> true;
-                    case ALL_REDUCE,
-                            BROADCAST,
-                            REDUCE,
-                            BARRIER,
-                            SEND,
-                            RECV,
-                            PUT_SIGNAL,
-                            SIGNAL,
-                            WAIT_SIGNAL,
-                            COMPOSED -> false;
-                };
+        boolean hasParts = HAVE_PARTS.contains(kind);
         double toOthers = (ranks - 1.0) / ranks;
         boolean hasPeer = kind.hasRoot() || (!kind.isCollective() && kind != CallKind.WAIT_SIGNAL);
         target.stage(

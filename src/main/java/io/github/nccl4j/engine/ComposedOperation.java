@@ -3,6 +3,7 @@ package io.github.nccl4j.engine;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Feature;
+import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Reduction;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -15,6 +16,16 @@ public sealed interface ComposedOperation {
 
     /** Returns 0 for an operation that has none. */
     int root();
+
+    /** Has no meaning for one that only moves data. */
+    default Reduction op() {
+        return ReduceOp.SUM;
+    }
+
+    /** Returns a count that all ranks have in common, or 0 if there is none. */
+    default long count() {
+        return this instanceof Folding folding ? folding.send().bytes() / type().bytes() : 0;
+    }
 
     /** One that only moves data. */
     record Moving(Feature feature, DataType type, int root, List<PeerRegion> sends, List<PeerRegion> recvs)

@@ -1,6 +1,4 @@
-/**
- * What dispatch asks of an engine, and the validated calls that it hands over.
- */
+/** What dispatch asks of an engine, and the validated calls that it hands over. */
 @NullMarked
 package io.github.nccl4j.engine;
 

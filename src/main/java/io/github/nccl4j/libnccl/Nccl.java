@@ -107,21 +107,9 @@ public final class Nccl {
     }
 
     /** Returns the {@code ncclDataType_t}. */
+    @SuppressWarnings("EnumOrdinal") // NativeCodesTest holds the order to nccl.h
     public static int typeCode(DataType type) {
-        return switch (type) {
-            case INT8 -> NcclH.ncclInt8();
-            case UINT8 -> NcclH.ncclUint8();
-            case INT32 -> NcclH.ncclInt32();
-            case UINT32 -> NcclH.ncclUint32();
-            case INT64 -> NcclH.ncclInt64();
-            case UINT64 -> NcclH.ncclUint64();
-            case FLOAT16 -> NcclH.ncclFloat16();
-            case FLOAT32 -> NcclH.ncclFloat32();
-            case FLOAT64 -> NcclH.ncclFloat64();
-            case BFLOAT16 -> NcclH.ncclBfloat16();
-            case FLOAT8_E4M3 -> NcclH.ncclFloat8e4m3();
-            case FLOAT8_E5M2 -> NcclH.ncclFloat8e5m2();
-        };
+        return type.ordinal();
     }
 
     @SuppressWarnings("restricted")

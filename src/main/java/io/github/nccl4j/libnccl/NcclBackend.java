@@ -87,9 +87,7 @@ public final class NcclBackend extends DeviceBackend {
     /** libnccl compares nothing. The call only takes its place in the order, which an empty one has too. */
     @Override
     protected void beginComposed(Call call, WorkQueue queue) {
-        CudaQueue stream = (CudaQueue) queue;
-        callOrder().begin(stream, 1);
-        stream.end();
+        callOrder().begin((CudaQueue) queue, 1).close();
     }
 
     @Override

@@ -6,6 +6,7 @@ import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.model.CallConfig;
 import io.github.nccl4j.model.Configured;
 import io.github.nccl4j.model.PutSignal;
+import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.model.Signal;
 import io.github.nccl4j.model.WaitSignal;
 import java.lang.foreign.Arena;
@@ -154,17 +155,12 @@ final class NcclCalls {
         }
     }
 
+    @SuppressWarnings("EnumOrdinal") // NativeCodesTest holds the order to nccl.h
     private int opCode(Call call) {
         if (call.reduction() instanceof ReductionHandle custom) {
             return custom.code();
         }
-        return switch (call.op()) {
-            case SUM -> NcclH.ncclSum();
-            case PROD -> NcclH.ncclProd();
-            case MAX -> NcclH.ncclMax();
-            case MIN -> NcclH.ncclMin();
-            // The average of one rank is a copy, which spares it the kernel above.
-            case AVG -> single ? NcclH.ncclSum() : NcclH.ncclAvg();
-        };
+        // The average of one rank is a copy, which spares it the kernel above.
+        return single && call.op() == ReduceOp.AVG ? NcclH.ncclSum() : call.op().ordinal();
     }
 }

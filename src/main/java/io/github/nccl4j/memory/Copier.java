@@ -95,14 +95,10 @@ public final class Copier {
     }
 
     private long enqueue(String name, IntSupplier call) {
-        long ticket;
-        queue.begin();
-        try {
+        try (var _ = queue.begin()) {
             context.run(name, call);
-        } finally {
-            ticket = queue.end();
+            return queue.nextTicket();
         }
-        return ticket;
     }
 
     private void await(long ticket) {

@@ -123,15 +123,12 @@ public final class Region {
                     "a copy on " + queue + " needs both buffers on that device or pinned for it;"
                             + " use Buffer.allocatePinned, or the blocking copyFrom");
         }
-        queue.begin();
-        try {
+        try (var _ = queue.begin()) {
             useOn(queue);
             source.useOn(queue);
             try (var _ = context.enter()) {
                 Cuda.check(CudaH.cuMemcpyAsync(address(), source.address(), bytes, queue.handle()), "cuMemcpyAsync");
             }
-        } finally {
-            queue.end();
         }
     }
 

@@ -21,10 +21,13 @@ import org.jspecify.annotations.Nullable;
  * #afterLaunch}, and on the host call {@link #queued}, {@link #started} and {@link #ended}.
  */
 public final class Recorder {
+    /** For a launch that is not timed. */
+    public static final int NO_SLOT = OperationLog.NO_SLOT;
+
     private final LaunchTimer timer;
     private final OperationLog log;
     private final LaunchTracker tracker;
-    private int timing = OperationLog.NO_SLOT;
+    private int timing = NO_SLOT;
 
     private Recorder(Member member, Profiler.Rank rank, LaunchTimer timer, List<Profiler> profilers) {
         this.timer = timer;
@@ -89,13 +92,13 @@ public final class Recorder {
         long now = System.nanoTime();
         boolean captured = queue.isCapturing();
         int slot = log.seal(now, captured);
-        timing = captured ? OperationLog.NO_SLOT : slot;
-        return timing == OperationLog.NO_SLOT ? 0 : timer.before(timing, queue, now);
+        timing = captured ? NO_SLOT : slot;
+        return timing == NO_SLOT ? 0 : timer.before(timing, queue, now);
     }
 
     /** Left out if the launch threw, after which the rank has failed and records no more. */
     public void afterLaunch(CudaQueue queue) {
-        if (timing != OperationLog.NO_SLOT) {
+        if (timing != NO_SLOT) {
             timer.after(timing, queue);
         }
         log.publish();
@@ -110,14 +113,14 @@ public final class Recorder {
 
     /** For the thread that does the work. */
     public void started(int slot) {
-        if (slot != OperationLog.NO_SLOT) {
+        if (slot != NO_SLOT) {
             ((StampTimer) timer).stamp(slot, StampTimer.START);
         }
     }
 
     /** For the thread that did the work. */
     public void ended(int slot) {
-        if (slot != OperationLog.NO_SLOT) {
+        if (slot != NO_SLOT) {
             ((StampTimer) timer).stamp(slot, StampTimer.END);
         }
     }

@@ -1,6 +1,4 @@
-/**
- * Makes ranks: chooses their memory and engine, and starts that engine over a mesh.
- */
+/** Makes ranks: chooses their memory and engine, and starts that engine over a mesh. */
 @NullMarked
 package io.github.nccl4j.setup;
 

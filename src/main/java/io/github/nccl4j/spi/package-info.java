@@ -1,6 +1,4 @@
-/**
- * Interfaces that an application or another jar implements to extend nccl4j.
- */
+/** Interfaces that an application or another jar implements to extend nccl4j. */
 @NullMarked
 package io.github.nccl4j.spi;
 

@@ -70,11 +70,12 @@ public final class CallOrder extends Shared {
         this.suspended = suspended;
     }
 
-    /** Opens the queue for one operation, ordered after the call order's earlier ones. End with {@link CudaQueue#end}. */
-    public void begin(CudaQueue queue, int collectives) {
+    /** Begins a piece of work for one operation, ordered after the rank's earlier ones. */
+    public CudaQueue.Piece begin(CudaQueue queue, int collectives) {
         order(queue, collectives);
-        queue.begin();
+        CudaQueue.Piece piece = queue.begin();
         queue.watch(this);
+        return piece;
     }
 
     /** Point-to-point operations differ from rank to rank, so a graph's replay counts only the collectives. */
@@ -92,7 +93,7 @@ public final class CallOrder extends Shared {
         }
     }
 
-    /** Queues one operation after the call order's earlier ones on the host. */
+    /** Queues one operation after the rank's earlier ones on the host. */
     public void submit(HostQueue queue, Runnable task) {
         moveTo(queue);
         queue.submit(task, List.of(this));

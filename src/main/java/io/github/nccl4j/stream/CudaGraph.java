@@ -97,17 +97,13 @@ public final class CudaGraph {
             callOrders.get(i).getKey().health.check();
             callOrders.get(i).getKey().moveTo(queue);
         }
-        queue.begin();
-        try {
-            try (var _ = context.enter()) {
-                Cuda.check(CudaH.cuGraphLaunch(executable, queue.handle()), "cuGraphLaunch");
-            }
+        try (var _ = queue.begin();
+                var _ = context.enter()) {
+            Cuda.check(CudaH.cuGraphLaunch(executable, queue.handle()), "cuGraphLaunch");
             for (int i = 0; i < callOrders.size(); i++) {
                 queue.watch(callOrders.get(i).getKey());
                 callOrders.get(i).getKey().health.replayed(callOrders.get(i).getValue());
             }
-        } finally {
-            queue.end();
         }
     }
 

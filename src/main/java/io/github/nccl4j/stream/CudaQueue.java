@@ -24,6 +24,12 @@ import org.jspecify.annotations.Nullable;
  * destroy the stream at any time, so each enqueue records an event, and other threads look only at that.
  */
 public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
+    /** One piece of work that is being enqueued. */
+    public interface Piece extends AutoCloseable {
+        @Override
+        void close();
+    }
+
     private static final int RESERVED_STREAMS = 128;
 
     private static final AtomicLong IDS = new AtomicLong();
@@ -37,6 +43,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private final LaunchSerializer launchSerializer = new LaunchSerializer();
     private final Consumer<BooleanSupplier> awaitRoom = this::awaitRoom;
 
+    private final Piece piece = this::end;
     private volatile boolean shared;
     private volatile @Nullable Capture capture;
 
@@ -94,7 +101,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         return context;
     }
 
-    /** For use between {@link #begin} and {@link #end}. */
+    /** For use in a piece of work. */
     public MemorySegment handle() {
         return handle;
     }
@@ -111,8 +118,8 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         }
     }
 
-    /** Starts one piece of work, and locks the queue unless it throws. Until {@link #end}, no memory is freed. */
-    public void begin() {
+    /** Starts one piece of work, and locks the queue unless it throws. Until it is closed, no memory is freed. */
+    public Piece begin() {
         hold();
         try {
             requireOpen();
@@ -120,6 +127,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
                 progress.throttle(enqueued, awaitRoom);
                 launchSerializer.enter();
             }
+            return piece;
         } catch (RuntimeException | Error e) {
             lock.unlock();
             throw e;
@@ -167,13 +175,11 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         }
     }
 
-    /** Ends the piece of work, and returns its ticket. */
-    public long end() {
+    private void end() {
         try {
             if (capture == null) {
                 count();
             }
-            return enqueued;
         } finally {
             launchSerializer.leave();
             lock.unlock();
@@ -241,12 +247,9 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     public Marker mark(boolean timed) {
         CudaEvent event = CudaEvent.create(context, timed);
         try {
-            begin();
-            try {
+            try (var _ = begin()) {
                 event.recordOn(handle);
                 return new CudaMarker(this, event, capture);
-            } finally {
-                end();
             }
         } catch (RuntimeException e) {
             event.destroy();
@@ -260,8 +263,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             throw new IllegalArgumentException(
                     this + " cannot wait for an event from a host stream; synchronize the event instead");
         }
-        begin();
-        try {
+        try (var _ = begin()) {
             if (capture != null && point.capture == null) {
                 throw new IllegalStateException(
                         "a capturing stream cannot wait for an event from outside its capture; wait for it first");
@@ -277,8 +279,6 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
                 join(point.capture);
             }
             marker.callOrders.forEach(this::watch);
-        } finally {
-            end();
         }
     }
 

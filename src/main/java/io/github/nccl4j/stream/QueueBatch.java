@@ -30,11 +30,8 @@ public final class QueueBatch {
             body.run();
             return;
         }
-        queues.getFirst().begin();
-        try {
+        try (var _ = queues.getFirst().begin()) {
             holding(queues.subList(1, queues.size()), body);
-        } finally {
-            queues.getFirst().end();
         }
     }
 }

@@ -1,6 +1,4 @@
-/**
- * Formatting for messages and files. Pure Java.
- */
+/** Formatting for messages and files. Pure Java. */
 @NullMarked
 package io.github.nccl4j.text;
 

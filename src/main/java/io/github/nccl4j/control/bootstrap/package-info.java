@@ -1,6 +1,4 @@
-/**
- * How the ranks of a new communicator find each other.
- */
+/** How the ranks of a new communicator find each other. */
 @NullMarked
 package io.github.nccl4j.control.bootstrap;
 

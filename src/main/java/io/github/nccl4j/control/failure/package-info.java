@@ -1,6 +1,4 @@
-/**
- * Who has made which call, the first failure, and the diagnosis that names a rank. Knows no socket.
- */
+/** Who has made which call, the first failure, and the diagnosis that names a rank. Knows no socket. */
 @NullMarked
 package io.github.nccl4j.control.failure;
 

@@ -1,6 +1,4 @@
-/**
- * The authenticated connections among a communicator's ranks, off the data path. Start at {@code Mesh}.
- */
+/** The authenticated connections among a communicator's ranks, off the data path. Start at {@code Mesh}. */
 @NullMarked
 package io.github.nccl4j.control.mesh;
 

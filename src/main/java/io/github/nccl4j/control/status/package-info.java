@@ -1,6 +1,4 @@
-/**
- * Both ends of {@code nccl4j status}.
- */
+/** Both ends of {@code nccl4j status}. */
 @NullMarked
 package io.github.nccl4j.control.status;
 

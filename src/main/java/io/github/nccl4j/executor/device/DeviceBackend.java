@@ -54,27 +54,21 @@ public abstract class DeviceBackend extends Backend {
     }
 
     protected final void submitBatch(List<Call> batch, CudaQueue queue) {
-        callOrder().begin(queue, batch.getFirst().completes() ? batch.size() : 0);
-        try {
+        try (var _ = callOrder().begin(queue, batch.getFirst().completes() ? batch.size() : 0)) {
             for (int i = 0; i < batch.size(); i++) {
                 batch.get(i).useOn(queue);
             }
             profiler().beforeLaunch(batch, queue);
             launch(batch, queue);
             profiler().afterLaunch(batch, queue);
-        } finally {
-            queue.end();
         }
     }
 
     @Override
     protected final void submitFold(ComposedStep.Fold fold, WorkQueue queue) {
         CudaQueue stream = (CudaQueue) queue;
-        callOrder().begin(stream, 0);
-        try {
+        try (var _ = callOrder().begin(stream, 0)) {
             Objects.requireNonNull(folder).launch(fold, stream);
-        } finally {
-            stream.end();
         }
     }
 }

@@ -58,7 +58,7 @@ final class DeviceFolder {
                         function, blocks, 1, 1, THREADS, 1, 1, 0, queue.handle(), pointers, MemorySegment.NULL));
     }
 
-    @SuppressWarnings("EnumOrdinal") // the contract tests run every value of each enum
+    @SuppressWarnings("EnumOrdinal") // NativeCodesTest holds the order of types and reductions to abi.h
     private static long[] parameters(ComposedStep.Fold fold) {
         return new long[] {
             fold.scratch().address(),

@@ -7,7 +7,6 @@ import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.abi.Nccl4jLaunch;
 import io.github.nccl4j.bindings.abi.Nccl4jWork;
 import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.stream.CudaQueue;
@@ -59,6 +58,7 @@ final class RingLaunch {
      * Gives the call the next free channels, so that the operations of one launch run side by side. Its blocks are as
      * large as any of them asks for.
      */
+    @SuppressWarnings("EnumOrdinal") // NativeCodesTest holds the enums' order to abi.h
     void add(Call call) {
         Choice choice = tunerCache.choose(call.kind(), call.bytes());
         workers = Math.max(workers, choice.threads() > 0 ? choice.threads() : workerThreads);
@@ -89,8 +89,8 @@ final class RingLaunch {
         Nccl4jWork.sliceBytes(item, work.sliceBytes());
         Nccl4jWork.slicesPerChunk(item, work.slicesPerChunk());
         Nccl4jWork.lowLatency(item, work.isLowLatency() ? 1 : 0);
-        Nccl4jWork.type(item, call.kind().reduces() ? code(call.type()) : AbiH.NCCL4J_INT8());
-        Nccl4jWork.op(item, call.kind().reduces() ? code(call.op()) : AbiH.NCCL4J_COPY());
+        Nccl4jWork.type(item, call.kind().reduces() ? call.type().ordinal() : AbiH.NCCL4J_INT8());
+        Nccl4jWork.op(item, call.kind().reduces() ? call.op().ordinal() : AbiH.NCCL4J_COPY());
     }
 
     void launch(MemorySegment function, long stamps, CudaQueue queue) {
@@ -102,31 +102,5 @@ final class RingLaunch {
         Nccl4jLaunch.workCount(launcher.argument, count);
         launcher.launch(
                 function, blocks, threads, Nccl4jLaunch.work$offset() + count * Nccl4jWork.sizeof(), stamps, queue);
-    }
-
-    private static int code(DataType type) {
-        return switch (type) {
-            case INT8 -> AbiH.NCCL4J_INT8();
-            case UINT8 -> AbiH.NCCL4J_UINT8();
-            case INT32 -> AbiH.NCCL4J_INT32();
-            case UINT32 -> AbiH.NCCL4J_UINT32();
-            case INT64 -> AbiH.NCCL4J_INT64();
-            case UINT64 -> AbiH.NCCL4J_UINT64();
-            case FLOAT16 -> AbiH.NCCL4J_FLOAT16();
-            case FLOAT32 -> AbiH.NCCL4J_FLOAT32();
-            case FLOAT64 -> AbiH.NCCL4J_FLOAT64();
-            case BFLOAT16 -> AbiH.NCCL4J_BFLOAT16();
-            case FLOAT8_E4M3, FLOAT8_E5M2 -> throw new IllegalArgumentException("no kernel for " + type);
-        };
-    }
-
-    private static int code(ReduceOp op) {
-        return switch (op) {
-            case SUM -> AbiH.NCCL4J_SUM();
-            case PROD -> AbiH.NCCL4J_PROD();
-            case MAX -> AbiH.NCCL4J_MAX();
-            case MIN -> AbiH.NCCL4J_MIN();
-            case AVG -> AbiH.NCCL4J_AVG();
-        };
     }
 }

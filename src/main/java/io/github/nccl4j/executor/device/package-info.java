@@ -1,6 +1,4 @@
-/**
- * Runs the ring on device memory, in our PTX kernels. Touches the driver and the kernel ABI.
- */
+/** Runs the ring on device memory, in our PTX kernels. Touches the driver and the kernel ABI. */
 @NullMarked
 package io.github.nccl4j.executor.device;
 

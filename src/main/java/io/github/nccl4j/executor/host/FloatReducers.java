@@ -68,14 +68,12 @@ final class FloatReducers {
     }
 
     static final class Singles extends Reducer {
-        private final float[] ours;
-        private final float[] theirs;
+        private final float[] ours = new float[BLOCK_BYTES / 4];
+        private final float[] theirs = new float[BLOCK_BYTES / 4];
         private final float factor;
 
-        Singles(float[] ours, float[] theirs, float factor) {
-            super(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
-            this.ours = ours;
-            this.theirs = theirs;
+        Singles(float factor) {
+            use(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
             this.factor = factor;
         }
 
@@ -91,14 +89,12 @@ final class FloatReducers {
     }
 
     static final class Doubles extends Reducer {
-        private final double[] ours;
-        private final double[] theirs;
+        private final double[] ours = new double[BLOCK_BYTES / 8];
+        private final double[] theirs = new double[BLOCK_BYTES / 8];
         private final double factor;
 
-        Doubles(double[] ours, double[] theirs, double factor) {
-            super(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
-            this.ours = ours;
-            this.theirs = theirs;
+        Doubles(double factor) {
+            use(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
             this.factor = factor;
         }
 
@@ -116,16 +112,14 @@ final class FloatReducers {
     }
 
     static final class Halves extends Reducer {
-        private final short[] ours;
-        private final short[] theirs;
+        private final short[] ours = new short[BLOCK_BYTES / 2];
+        private final short[] theirs = new short[BLOCK_BYTES / 2];
         private final float[] a = new float[BLOCK_BYTES / 2];
         private final float[] b = new float[BLOCK_BYTES / 2];
         private final float factor;
 
-        Halves(short[] ours, short[] theirs, float factor) {
-            super(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
-            this.ours = ours;
-            this.theirs = theirs;
+        Halves(float factor) {
+            use(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
             this.factor = factor;
         }
 
@@ -162,8 +156,8 @@ final class FloatReducers {
      * widening from short to int nor a loop that stores {@code intBitsToFloat}.
      */
     static final class Bfloats extends Reducer {
-        private final int[] ours;
-        private final int[] theirs;
+        private final int[] ours = new int[BLOCK_BYTES / 4];
+        private final int[] theirs = new int[BLOCK_BYTES / 4];
         private final float[] a = new float[BLOCK_BYTES / 4];
         private final float[] b = new float[BLOCK_BYTES / 4];
         private final int[] bits = new int[BLOCK_BYTES / 4];
@@ -172,10 +166,8 @@ final class FloatReducers {
         private final MemorySegment bitsMemory = MemorySegment.ofArray(bits);
         private final float factor;
 
-        Bfloats(int[] ours, int[] theirs, float factor) {
-            super(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
-            this.ours = ours;
-            this.theirs = theirs;
+        Bfloats(float factor) {
+            use(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
             this.factor = factor;
         }
 

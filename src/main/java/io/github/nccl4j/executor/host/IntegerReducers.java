@@ -14,17 +14,14 @@ final class IntegerReducers {
     static final class Bytes extends Reducer {
         private static final int TOPS = 0x80808080;
 
-        private final int[] ours;
-        private final int[] theirs;
-        private final int[] scratch;
+        private final int[] ours = new int[BLOCK_BYTES / 4];
+        private final int[] theirs = new int[BLOCK_BYTES / 4];
+        private final int[] scratch = new int[BLOCK_BYTES / 4];
         private final int flip;
         private final byte[] quotients = new byte[256];
 
-        Bytes(int[] ours, int[] theirs, boolean signed, int ranks) {
-            super(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
-            this.ours = ours;
-            this.theirs = theirs;
-            this.scratch = new int[ours.length];
+        Bytes(boolean signed, int ranks) {
+            use(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
             this.flip = signed ? TOPS : 0;
             for (int value = 0; value < 256; value++) {
                 quotients[value] = (byte) ((signed ? (byte) value : value) / ranks);
@@ -92,15 +89,13 @@ final class IntegerReducers {
     }
 
     static final class Ints extends Reducer {
-        private final int[] ours;
-        private final int[] theirs;
+        private final int[] ours = new int[BLOCK_BYTES / 4];
+        private final int[] theirs = new int[BLOCK_BYTES / 4];
         private final int flip;
         private final int ranks;
 
-        Ints(int[] ours, int[] theirs, boolean signed, int ranks) {
-            super(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
-            this.ours = ours;
-            this.theirs = theirs;
+        Ints(boolean signed, int ranks) {
+            use(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
             this.flip = signed ? 0 : Integer.MIN_VALUE;
             this.ranks = ranks;
         }
@@ -140,15 +135,13 @@ final class IntegerReducers {
     }
 
     static final class Longs extends Reducer {
-        private final long[] ours;
-        private final long[] theirs;
+        private final long[] ours = new long[BLOCK_BYTES / 8];
+        private final long[] theirs = new long[BLOCK_BYTES / 8];
         private final long flip;
         private final long ranks;
 
-        Longs(long[] ours, long[] theirs, boolean signed, int ranks) {
-            super(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
-            this.ours = ours;
-            this.theirs = theirs;
+        Longs(boolean signed, int ranks) {
+            use(MemorySegment.ofArray(ours), MemorySegment.ofArray(theirs));
             this.flip = signed ? 0 : Long.MIN_VALUE;
             this.ranks = ranks;
         }

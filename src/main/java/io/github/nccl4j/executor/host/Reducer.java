@@ -14,33 +14,25 @@ import java.lang.foreign.MemorySegment;
 public abstract class Reducer {
     public static final int BLOCK_BYTES = 8192;
 
-    private final MemorySegment ours;
-    private final MemorySegment theirs;
+    private MemorySegment ours = MemorySegment.NULL;
+    private MemorySegment theirs = MemorySegment.NULL;
 
-    Reducer(MemorySegment ours, MemorySegment theirs) {
-        this.ours = ours;
-        this.theirs = theirs;
+    /** A subclass's constructor passes its two arrays. */
+    final void use(MemorySegment first, MemorySegment second) {
+        ours = first;
+        theirs = second;
     }
 
     public static Reducer of(DataType type, int ranks) {
         double scale = FloatRounding.reciprocal(type, ranks);
         return switch (type) {
-            case INT8, UINT8 ->
-                new IntegerReducers.Bytes(
-                        new int[BLOCK_BYTES / 4], new int[BLOCK_BYTES / 4], type == DataType.INT8, ranks);
-            case INT32, UINT32 ->
-                new IntegerReducers.Ints(
-                        new int[BLOCK_BYTES / 4], new int[BLOCK_BYTES / 4], type == DataType.INT32, ranks);
-            case INT64, UINT64 ->
-                new IntegerReducers.Longs(
-                        new long[BLOCK_BYTES / 8], new long[BLOCK_BYTES / 8], type == DataType.INT64, ranks);
-            case FLOAT16 ->
-                new FloatReducers.Halves(new short[BLOCK_BYTES / 2], new short[BLOCK_BYTES / 2], (float) scale);
-            case BFLOAT16 ->
-                new FloatReducers.Bfloats(new int[BLOCK_BYTES / 4], new int[BLOCK_BYTES / 4], (float) scale);
-            case FLOAT32 ->
-                new FloatReducers.Singles(new float[BLOCK_BYTES / 4], new float[BLOCK_BYTES / 4], (float) scale);
-            case FLOAT64 -> new FloatReducers.Doubles(new double[BLOCK_BYTES / 8], new double[BLOCK_BYTES / 8], scale);
+            case INT8, UINT8 -> new IntegerReducers.Bytes(type == DataType.INT8, ranks);
+            case INT32, UINT32 -> new IntegerReducers.Ints(type == DataType.INT32, ranks);
+            case INT64, UINT64 -> new IntegerReducers.Longs(type == DataType.INT64, ranks);
+            case FLOAT16 -> new FloatReducers.Halves((float) scale);
+            case BFLOAT16 -> new FloatReducers.Bfloats((float) scale);
+            case FLOAT32 -> new FloatReducers.Singles((float) scale);
+            case FLOAT64 -> new FloatReducers.Doubles(scale);
             case FLOAT8_E4M3, FLOAT8_E5M2 -> throw new IllegalArgumentException("no reducer for " + type);
         };
     }

@@ -1,6 +1,4 @@
-/**
- * Runs the ring on host memory, in Java.
- */
+/** Runs the ring on host memory, in Java. */
 @NullMarked
 package io.github.nccl4j.executor.host;
 

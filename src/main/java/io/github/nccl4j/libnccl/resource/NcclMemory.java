@@ -81,14 +81,11 @@ final class NcclMemory {
     private void zero(long bytes) {
         CudaQueue queue = CudaQueue.create(context);
         try {
-            queue.begin();
-            try {
+            try (var _ = queue.begin()) {
                 if (!allocation.isOpen()) {
                     throw new IllegalStateException("the communicator was closed by another thread during allocate");
                 }
                 context.run("cuMemsetD8Async", () -> CudaH.cuMemsetD8Async(address, (byte) 0, bytes, queue.handle()));
-            } finally {
-                queue.end();
             }
             queue.synchronize(Waits.DEFAULT_LIMIT);
         } finally {

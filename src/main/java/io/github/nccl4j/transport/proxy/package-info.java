@@ -1,6 +1,4 @@
-/**
- * Joins a rank's FIFOs to network transports. It follows the FIFOs' counters, and knows no executor.
- */
+/** Joins a rank's FIFOs to network transports. It follows the FIFOs' counters, and knows no executor. */
 @NullMarked
 package io.github.nccl4j.transport.proxy;
 

@@ -1,6 +1,4 @@
-/**
- * Carries an edge's slots over its TCP socket.
- */
+/** Carries an edge's slots over its TCP socket. */
 @NullMarked
 package io.github.nccl4j.transport.socket;
 
