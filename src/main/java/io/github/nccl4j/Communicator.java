@@ -1,14 +1,14 @@
 package io.github.nccl4j;
 
 import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.cuda.Stream;
 import io.github.nccl4j.dispatch.Dispatcher;
+import io.github.nccl4j.dispatch.RankContext;
 import io.github.nccl4j.dispatch.RegroupCalls;
 import io.github.nccl4j.dispatch.Submission.Form;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.libnccl.NcclBackend;
@@ -41,7 +41,6 @@ import io.github.nccl4j.model.Survival;
 import io.github.nccl4j.resource.CommProperties;
 import io.github.nccl4j.resource.Resources;
 import io.github.nccl4j.resource.Teams;
-import io.github.nccl4j.setup.EngineCapabilities;
 import io.github.nccl4j.setup.JobSetup;
 import io.github.nccl4j.setup.LocalSetup;
 import io.github.nccl4j.spi.Bootstrap;
@@ -90,7 +89,7 @@ public final class Communicator implements AutoCloseable {
     private final AtomicReference<@Nullable Resources> resources = new AtomicReference<>();
 
     private Communicator(@Nullable RankContext rankContext) {
-        this(rankContext == null ? null : open(rankContext));
+        this(rankContext == null ? null : JobSetup.open(rankContext));
     }
 
     Communicator(@Nullable Dispatcher dispatcher) {
@@ -202,7 +201,7 @@ public final class Communicator implements AutoCloseable {
             throw new IllegalStateException("the communicator is closed or already initialised; make a new one");
         }
         try {
-            state = open(IdSetup.init(ids, rank, size, device, config));
+            state = JobSetup.open(IdSetup.init(ids, rank, size, device, config));
         } finally {
             claimed.set(state != null);
         }
@@ -227,7 +226,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns this rank's GPU, or nothing on host memory. */
     public Optional<Device> device() {
-        return Optional.ofNullable(dispatcher().device());
+        return Optional.ofNullable(dispatcher().device);
     }
 
     public Plan plan() {
@@ -236,7 +235,7 @@ public final class Communicator implements AutoCloseable {
 
     /** Returns what this communicator can do, and which mode or engine would do the rest. */
     public Capabilities capabilities() {
-        return dispatcher().capabilities();
+        return dispatcher().capabilities;
     }
 
     /**
@@ -267,7 +266,7 @@ public final class Communicator implements AutoCloseable {
     /** Allocates zeroed memory where this rank works. The caller closes it. */
     public Buffer allocate(DataType type, long count) {
         dispatcher().requireOpen();
-        Device device = dispatcher().device();
+        Device device = dispatcher().device;
         return device == null ? Buffer.allocateHost(type, count) : Buffer.allocate(device, type, count);
     }
 
@@ -392,12 +391,12 @@ public final class Communicator implements AutoCloseable {
      * the rank's earlier operations, so it is for a loss or a count and not for a hot path.
      */
     public double allReduceByCopy(double value, Reduction op) {
-        return dispatcher().values().allReduce(value, op);
+        return dispatcher().values.allReduce(value, op);
     }
 
     /** Like {@link #allReduceByCopy(double, Reduction)}, as a signed 64-bit integer. All ranks must use the same one. */
     public long allReduceByCopy(long value, Reduction op) {
-        return dispatcher().values().allReduce(value, op);
+        return dispatcher().values.allReduce(value, op);
     }
 
     /**
@@ -405,7 +404,7 @@ public final class Communicator implements AutoCloseable {
      * bytes are copied through the communicator's memory: the first 1,020 in one {@link Broadcast}, then 4 MiB in each.
      */
     public byte[] broadcastByCopy(byte @Nullable [] data, int root) {
-        return dispatcher().values().broadcast(data, root);
+        return dispatcher().values.broadcast(data, root);
     }
 
     /** Runs the operation and returns when the data is there. */
@@ -542,16 +541,12 @@ public final class Communicator implements AutoCloseable {
         }
     }
 
-    private static Dispatcher open(RankContext rank) {
-        return Dispatcher.open(rank, EngineCapabilities.of(rank));
-    }
-
     private RegroupCalls regrouping() {
         return new RegroupCalls(dispatcher());
     }
 
     private RankContext rankContext() {
-        return dispatcher().context();
+        return dispatcher().context;
     }
 
     Dispatcher dispatcher() {

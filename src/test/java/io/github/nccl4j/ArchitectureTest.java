@@ -34,14 +34,14 @@ class ArchitectureTest {
             ".launch",
             ".control",
             ".topology",
+            ".call",
             ".profile",
             ".tuning",
-            ".engine",
             ".resource",
             ".algorithm",
+            ".dispatch",
             ".transport",
             ".executor",
-            ".dispatch",
             ".libnccl",
             ".setup",
             "",
@@ -84,17 +84,6 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..bindings.nccl..", "..bindings.cudart..")
-                .check(MAIN);
-    }
-
-    @Test
-    void dispatchKnowsNoEngine() {
-        noClasses()
-                .that()
-                .resideInAPackage("..dispatch..")
-                .should()
-                .dependOnClassesThat()
-                .resideInAnyPackage("..libnccl..", "..executor..", "..transport..")
                 .check(MAIN);
     }
 

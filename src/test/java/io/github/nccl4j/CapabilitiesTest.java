@@ -2,7 +2,7 @@ package io.github.nccl4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.nccl4j.engine.Features;
+import io.github.nccl4j.call.Features;
 import io.github.nccl4j.executor.device.KernelRegistry;
 import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.model.BooleanOp;

@@ -1,8 +1,8 @@
 package io.github.nccl4j.algorithm;
 
-import io.github.nccl4j.engine.ComposedOperation;
-import io.github.nccl4j.engine.ComposedStep;
-import io.github.nccl4j.engine.PeerRegion;
+import io.github.nccl4j.call.ComposedOperation;
+import io.github.nccl4j.call.ComposedStep;
+import io.github.nccl4j.call.PeerRegion;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.Feature;
 import java.util.ArrayList;

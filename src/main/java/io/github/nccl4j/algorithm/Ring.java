@@ -1,6 +1,6 @@
 package io.github.nccl4j.algorithm;
 
-import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.call.Call;
 import java.util.List;
 import java.util.stream.IntStream;
 

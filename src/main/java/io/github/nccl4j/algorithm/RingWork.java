@@ -1,6 +1,6 @@
 package io.github.nccl4j.algorithm;
 
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.spi.Tuner.Choice;
 
 /**

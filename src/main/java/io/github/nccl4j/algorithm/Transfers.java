@@ -1,7 +1,7 @@
 package io.github.nccl4j.algorithm;
 
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

@@ -2,10 +2,10 @@ package io.github.nccl4j.dispatch;
 
 import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.algorithm.ComposedPlanner;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.ComposedOperation;
+import io.github.nccl4j.call.Features;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.ComposedOperation;
-import io.github.nccl4j.engine.Features;
 import io.github.nccl4j.model.Capabilities;
 import io.github.nccl4j.model.Capability;
 import io.github.nccl4j.model.DataType;
@@ -28,7 +28,7 @@ final class ComposedCalls {
         this.validator = validator;
         this.capabilities = capabilities;
         this.planner = new ComposedPlanner(
-                validator.rank(), validator.size(), device == null ? HOST_SCRATCH_BYTES : DEVICE_SCRATCH_BYTES);
+                validator.rank, validator.size, device == null ? HOST_SCRATCH_BYTES : DEVICE_SCRATCH_BYTES);
         this.scratch = new ScratchBuffer(device, DataType.INT8);
     }
 
@@ -38,7 +38,7 @@ final class ComposedCalls {
         Capability capability = capabilities.of(composed.feature(), composed.type(), composed.op());
         if (!capability.isSupported()) {
             throw new UnsupportedOperationException(
-                    Features.method(composed.feature()) + " on rank " + validator.rank() + ": " + capability.reason());
+                    Features.method(composed.feature()) + " on rank " + validator.rank + ": " + capability.reason());
         }
         call.setComposed(composed, planner.steps(composed, bytes -> Internals.region(scratch.take(bytes))));
     }

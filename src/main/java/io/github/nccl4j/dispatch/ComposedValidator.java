@@ -1,11 +1,11 @@
 package io.github.nccl4j.dispatch;
 
 import io.github.nccl4j.access.Internals;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.ComposedOperation;
-import io.github.nccl4j.engine.Features;
-import io.github.nccl4j.engine.PeerRegion;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.call.ComposedOperation;
+import io.github.nccl4j.call.Features;
+import io.github.nccl4j.call.PeerRegion;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.AllGatherV;
 import io.github.nccl4j.model.AllReduce;
@@ -62,7 +62,7 @@ final class ComposedValidator {
     private ComposedOperation folding(Buffer send, @Nullable Buffer recv, Reduction op, int root) {
         Call call = new Call();
         basic.check(call, kind, send, recv, op, root);
-        boolean receives = kind != CallKind.REDUCE || root == basic.rank();
+        boolean receives = kind != CallKind.REDUCE || root == basic.rank;
         return new ComposedOperation.Folding(
                 feature, call.type(), root, op, call.send(), receives ? call.recv() : null);
     }
@@ -70,7 +70,7 @@ final class ComposedValidator {
     private ComposedOperation gather(GatherV it) {
         basic.checkRank(kind, it.root());
         List<PeerRegion> send = List.of(new PeerRegion(it.root(), region("send", it.send())));
-        List<PeerRegion> recvs = it.root() == basic.rank()
+        List<PeerRegion> recvs = it.root() == basic.rank
                 ? disjoint(around("send", it.send(), "recv", it.recv(), it.parts()))
                 : List.of();
         return new ComposedOperation.Moving(feature, it.send().type(), it.root(), send, recvs);
@@ -80,13 +80,13 @@ final class ComposedValidator {
         basic.checkRank(kind, it.root());
         List<PeerRegion> recv = List.of(new PeerRegion(it.root(), region("recv", it.recv())));
         List<PeerRegion> sends =
-                it.root() == basic.rank() ? around("recv", it.recv(), "send", it.send(), it.parts()) : List.of();
+                it.root() == basic.rank ? around("recv", it.recv(), "send", it.send(), it.parts()) : List.of();
         return new ComposedOperation.Moving(feature, it.recv().type(), it.root(), sends, recv);
     }
 
     private ComposedOperation allGather(AllGatherV it) {
         Region send = region("send", it.send());
-        List<PeerRegion> sends = IntStream.range(0, basic.size())
+        List<PeerRegion> sends = IntStream.range(0, basic.size)
                 .mapToObj(peer -> new PeerRegion(peer, send))
                 .toList();
         List<PeerRegion> recvs = disjoint(around("send", it.send(), "recv", it.recv(), it.parts()));
@@ -100,7 +100,7 @@ final class ComposedValidator {
         basic.checkTypes(kind, it.send(), it.recv());
         List<PeerRegion> sends = cut("send", it.send(), it.sendParts());
         List<PeerRegion> recvs = disjoint(cut("recv", it.recv(), it.recvParts()));
-        long sent = it.sendParts().counts()[basic.rank()];
+        long sent = it.sendParts().counts()[basic.rank];
         checkOwnCount("its part of send", sent, "recv", it.recvParts());
         return new ComposedOperation.Moving(feature, it.send().type(), 0, sends, recvs);
     }
@@ -115,7 +115,7 @@ final class ComposedValidator {
         checkOwnCount(ownName, own.count(), wholeName, Objects.requireNonNull(parts));
         Region mine = Internals.region(own);
         for (PeerRegion span : spans) {
-            boolean inPlace = span.peer() == basic.rank() && span.region().address() == mine.address();
+            boolean inPlace = span.peer() == basic.rank && span.region().address() == mine.address();
             if (span.region().overlaps(mine) && !inPlace) {
                 throw basic.refusal(
                         kind,
@@ -127,7 +127,7 @@ final class ComposedValidator {
     }
 
     private void checkOwnCount(String ownName, long count, String wholeName, Parts parts) {
-        long listed = parts.counts()[basic.rank()];
+        long listed = parts.counts()[basic.rank];
         if (count != listed) {
             throw basic.refusal(
                     kind,
@@ -141,11 +141,11 @@ final class ComposedValidator {
         Parts given = basic.present(kind, "the Parts of " + name, parts);
         long[] counts = given.counts();
         long[] starts = given.displacements();
-        if (counts.length != basic.size() || starts.length != basic.size()) {
+        if (counts.length != basic.size || starts.length != basic.size) {
             throw basic.refusal(
                     kind,
                     name + " has " + counts.length + " counts and " + starts.length + " displacements, but there are "
-                            + basic.size() + " ranks; give one of each for every rank");
+                            + basic.size + " ranks; give one of each for every rank");
         }
         List<PeerRegion> spans = new ArrayList<>();
         int bytes = buffer.type().bytes();

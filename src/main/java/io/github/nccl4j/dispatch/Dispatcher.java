@@ -1,14 +1,11 @@
 package io.github.nccl4j.dispatch;
 
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.dispatch.Submission.Form;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.engine.Regrouper;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.Nccl4jException;
@@ -22,6 +19,7 @@ import io.github.nccl4j.model.Reduce;
 import io.github.nccl4j.model.ReduceScatter;
 import io.github.nccl4j.model.Reduction;
 import io.github.nccl4j.model.Request;
+import io.github.nccl4j.profile.Recorder;
 import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.sync.Backoff;
@@ -29,6 +27,7 @@ import io.github.nccl4j.sync.FailureLatch;
 import io.github.nccl4j.sync.Threads;
 import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -42,6 +41,11 @@ public final class Dispatcher {
     /** How long it then waits for that thread, which may be in a native call that nothing ends. */
     private static final Duration CLOSE_LIMIT = Duration.ofSeconds(5);
 
+    public final RankContext context;
+    public final Capabilities capabilities;
+    public final @Nullable Device device;
+    public final ValueCollectives values;
+
     final Member member;
     final Backend backend;
     final Validator validator;
@@ -50,13 +54,9 @@ public final class Dispatcher {
     /** The engine's own deadline comes first. This one is for work that is stuck behind somebody else's. */
     final Duration waitLimit;
 
-    private final RankContext context;
-    private final Capabilities capabilities;
-    private final @Nullable Device device;
     private final CallOrder callOrder;
     private final PendingCall pending;
     private final Submission single;
-    private final ValueCollectives values;
     private final AtomicInteger blockedThreads = new AtomicInteger();
     private final AtomicBoolean closing = new AtomicBoolean();
     private final FailureLatch failedOrClosed = this::requireUsable;
@@ -89,22 +89,6 @@ public final class Dispatcher {
             dispatcher.close();
             throw e;
         }
-    }
-
-    public RankContext context() {
-        return context;
-    }
-
-    public Capabilities capabilities() {
-        return capabilities;
-    }
-
-    public @Nullable Device device() {
-        return device;
-    }
-
-    public ValueCollectives values() {
-        return values;
     }
 
     /** Submits a single call. Returns a request for {@link Form#START}. */
@@ -258,7 +242,7 @@ public final class Dispatcher {
             callOrder.unlock();
         }
         callOrder.release();
-        backend.profiler().close();
+        Optional.ofNullable(backend.recorder()).ifPresent(Recorder::close);
         composed.close();
         values.close();
     }

@@ -1,7 +1,7 @@
 package io.github.nccl4j.dispatch;
 
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.memory.Region;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -39,8 +39,7 @@ final class GroupValidator {
             Call recv = recvs.get(i);
             if (!send.header().equals(recv.header())) {
                 throw validator.refusal(
-                        CallKind.SEND,
-                        send.describe() + " to this rank itself meets " + recv.describe() + "; use one count and type");
+                        CallKind.SEND, send + " to this rank itself meets " + recv + "; use one count and type");
             }
             if (send.send().address() == recv.recv().address()) {
                 inPlace.add(recv);
@@ -54,7 +53,7 @@ final class GroupValidator {
 
     private static List<Call> toSelf(Validator validator, List<Call> calls, CallKind kind) {
         return calls.stream()
-                .filter(call -> call.kind() == kind && call.root() == validator.rank())
+                .filter(call -> call.kind() == kind && call.root() == validator.rank)
                 .toList();
     }
 

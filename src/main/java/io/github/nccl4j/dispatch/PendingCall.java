@@ -1,8 +1,8 @@
 package io.github.nccl4j.dispatch;
 
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.Features;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.call.Features;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Reduction;
@@ -59,6 +59,10 @@ final class PendingCall {
      * @param needsStream whether it is an error to have named none
      */
     void validate(boolean alone, boolean needsStream) {
+        if (!alone && needsStream && queue == null) {
+            throw new IllegalArgumentException("an operation without a stream could not be waited for after enqueue();"
+                    + " add it with one, or use start()");
+        }
         Validator validator = rank.validator;
         if (named) {
             validator.check(call, kind, send, recv, op, root);
@@ -88,10 +92,6 @@ final class PendingCall {
         if (kind.isCollective()) {
             rank.refuseCollective(refusal);
         }
-    }
-
-    boolean namesStream() {
-        return queue != null;
     }
 
     WorkQueue queue() {

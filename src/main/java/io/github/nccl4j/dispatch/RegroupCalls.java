@@ -1,6 +1,5 @@
 package io.github.nccl4j.dispatch;
 
-import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Mode;
@@ -32,7 +31,7 @@ public record RegroupCalls(Dispatcher dispatcher) {
 
     public RankContext shrink(Set<Integer> excluded, Config config) {
         Config inherited = inherit("shrink", config);
-        boolean hasMesh = dispatcher.context().regrouper() != null;
+        boolean hasMesh = dispatcher.context.regrouper() != null;
         int size = dispatcher.member.size();
         List<Integer> ranks = excluded.stream().sorted().toList();
         if (ranks.isEmpty()
@@ -70,7 +69,7 @@ public record RegroupCalls(Dispatcher dispatcher) {
     }
 
     private Config inherit(String operation, Config config) {
-        Mode mode = dispatcher.capabilities().mode();
+        Mode mode = dispatcher.capabilities.mode();
         if (Objects.requireNonNull(config, "config").mode().orElse(mode) != mode) {
             throw refusal(operation, "a communicator made from this one has its mode, " + mode + "; leave it unset");
         }

@@ -4,6 +4,7 @@ import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.sync.Mutex;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +32,7 @@ final class ScratchBuffer {
             if (buffer == null || buffer.count() < count) {
                 long room = count <= 1 ? 1 : Long.highestOneBit(count - 1) << 1;
                 Buffer larger = device == null ? Buffer.allocateHost(type, room) : Buffer.allocate(device, type, room);
-                drop();
+                Optional.ofNullable(buffer).ifPresent(Buffer::close);
                 buffer = larger;
             }
             return buffer.slice(0, count);
@@ -41,13 +42,7 @@ final class ScratchBuffer {
     void close() {
         try (var _ = lock.hold()) {
             closed = true;
-            drop();
-        }
-    }
-
-    private void drop() {
-        if (buffer != null) {
-            buffer.close();
+            Optional.ofNullable(buffer).ifPresent(Buffer::close);
         }
     }
 }

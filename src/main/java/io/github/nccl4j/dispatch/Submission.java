@@ -1,6 +1,5 @@
 package io.github.nccl4j.dispatch;
 
-import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.model.Operation;
 import io.github.nccl4j.model.Request;
@@ -11,6 +10,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -132,10 +132,6 @@ public final class Submission {
     }
 
     private void check(Form form) {
-        if (isGroup && form == Form.ENQUEUE && !Arrays.stream(calls).allMatch(PendingCall::namesStream)) {
-            throw new IllegalArgumentException("an operation without a stream could not be waited for after enqueue();"
-                    + " add it with one, or use start()");
-        }
         for (PendingCall each : calls) {
             each.validate(!isGroup, form == Form.ENQUEUE);
         }
@@ -144,13 +140,9 @@ public final class Submission {
             return;
         }
         for (Dispatcher rank : ranks) {
-            GroupValidator.check(
-                    rank.validator,
-                    Arrays.stream(calls)
-                            .filter(each -> each.rank.equals(rank))
-                            .map(each -> each.call)
-                            .toList());
-            if (rank.context().plan().engine() != ranks[0].context().plan().engine()) {
+            Stream<PendingCall> own = Arrays.stream(calls).filter(each -> each.rank.equals(rank));
+            GroupValidator.check(rank.validator, own.map(each -> each.call).toList());
+            if (rank.context.plan().engine() != ranks[0].context.plan().engine()) {
                 throw new IllegalArgumentException("a group cannot mix engines; make one for each");
             }
         }

@@ -1,10 +1,10 @@
 package io.github.nccl4j.dispatch;
 
 import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.call.Features;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.Features;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.AllGather;
@@ -45,8 +45,8 @@ public final class Validator {
     /** In place of a device's ordinal. */
     public static final int HOST = -1;
 
-    private final int rank;
-    private final int size;
+    final int rank;
+    final int size;
     private final int device;
     private final @Nullable String method;
 
@@ -64,14 +64,6 @@ public final class Validator {
     /** Returns a validator whose errors name this operation, whatever the kind. */
     Validator named(String composed) {
         return new Validator(rank, size, device, composed);
-    }
-
-    int rank() {
-        return rank;
-    }
-
-    int size() {
-        return size;
     }
 
     /**

@@ -1,10 +1,10 @@
 package io.github.nccl4j.libnccl;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
-import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.Regrouper;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.dispatch.Backend;
+import io.github.nccl4j.dispatch.Regrouper;
 import io.github.nccl4j.executor.device.DeviceBackend;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.DeviceMemory;
@@ -22,7 +22,7 @@ import java.util.function.Supplier;
 public final class NcclBackend extends DeviceBackend {
     final NcclCalls calls;
     final ConnectedShapes connectedShapes;
-    private final NcclComm comm;
+    final NcclComm comm;
     private final NcclPreconditions preconditions;
     private final NcclRegrouper children;
     private final Config config;
@@ -40,10 +40,6 @@ public final class NcclBackend extends DeviceBackend {
     /** Returns a rank's {@code ncclComm_t}, or nothing on another engine. */
     public static Optional<NcclComm> commOf(Backend backend) {
         return backend instanceof NcclBackend libnccl ? Optional.of(libnccl.comm) : Optional.empty();
-    }
-
-    NcclComm comm() {
-        return comm;
     }
 
     @Override

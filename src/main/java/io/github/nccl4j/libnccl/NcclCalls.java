@@ -2,7 +2,7 @@ package io.github.nccl4j.libnccl;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.bindings.nccl.ncclWaitSignalDesc_t;
-import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.model.CallConfig;
 import io.github.nccl4j.model.Configured;
 import io.github.nccl4j.model.PutSignal;

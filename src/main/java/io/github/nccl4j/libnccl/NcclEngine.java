@@ -3,13 +3,13 @@ package io.github.nccl4j.libnccl;
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
+import io.github.nccl4j.algorithm.RingLimits;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.dispatch.RankContext;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
-import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.error.NcclException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Engine;

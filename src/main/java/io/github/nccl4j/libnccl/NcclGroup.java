@@ -2,20 +2,22 @@ package io.github.nccl4j.libnccl;
 
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.bindings.nccl.ncclSimInfo_t;
-import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.dispatch.Backend;
+import io.github.nccl4j.profile.Recorder;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.QueueBatch;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntSupplier;
-import java.util.stream.Collectors;
 
 /**
  * Calls that libnccl gets between {@code ncclGroupStart} and {@code ncclGroupEnd}. Its group belongs to the OS thread, so
@@ -39,8 +41,7 @@ final class NcclGroup {
         this.items = calls.stream()
                 .map(item -> new NcclCall((NcclBackend) item.backend(), item.call(), (CudaQueue) item.queue()))
                 .toList();
-        this.comms =
-                items.stream().map(item -> item.backend().comm()).distinct().toList();
+        this.comms = items.stream().map(item -> item.backend().comm).distinct().toList();
         if (items.stream()
                         .flatMap(item -> item.backend().blocking().stream())
                         .distinct()
@@ -52,12 +53,15 @@ final class NcclGroup {
     }
 
     void launch() {
-        Map<NcclBackend, List<NcclCall>> profiled = items.stream()
-                .filter(item -> item.backend().profiler().isOn())
-                .collect(Collectors.groupingBy(NcclCall::backend));
+        Map<Recorder, List<NcclCall>> profiled = new HashMap<>();
+        for (NcclCall item : items) {
+            Optional.ofNullable(item.backend().recorder())
+                    .ifPresent(recorder -> profiled.computeIfAbsent(recorder, _ -> new ArrayList<>())
+                            .add(item));
+        }
         List<QueueBatch.Target> entries = items.stream()
                 .map(item -> new QueueBatch.Target(
-                        item.backend().comm().callOrder(),
+                        item.backend().callOrder(),
                         item.queue(),
                         item.call().kind().isCollective()))
                 .toList();
@@ -69,24 +73,19 @@ final class NcclGroup {
                 warm &= item.backend().connectedShapes.touch(item.call());
             }
             // libnccl has a rank's streams wait for each other and for the whole group, so any of them can time it.
-            profiled.forEach((backend, own) ->
-                    backend.profiler().beforeLaunch(callsOf(own), own.getFirst().queue()));
+            profiled.forEach((recorder, own) -> recorder.beforeLaunch(
+                    own.stream().map(NcclCall::call).toList(), own.getFirst().queue()));
             submit(warm, NcclH::ncclGroupEnd);
-            profiled.forEach((backend, own) ->
-                    backend.profiler().afterLaunch(callsOf(own), own.getFirst().queue()));
+            profiled.forEach(
+                    (recorder, own) -> recorder.afterLaunch(own.getFirst().queue()));
         });
-    }
-
-    private static List<Call> callsOf(List<NcclCall> items) {
-        return items.stream().map(NcclCall::call).toList();
     }
 
     /** Throws unless {@link #simulate} would run nothing. */
     void checkSimulation() {
         Nccl.require("ncclGroupSimulateEnd", SIMULATE_SINCE);
         for (NcclCall item : items) {
-            if (!item.backend().blocking().orElse(false)
-                    || item.backend().comm().size() == 1) {
+            if (!item.backend().blocking().orElse(false) || item.backend().comm.size() == 1) {
                 throw new UnsupportedOperationException("libnccl would run this group instead of simulating it; use a"
                         + " blocking communicator of two or more ranks that is not wrapped");
             }
@@ -158,9 +157,7 @@ final class NcclGroup {
         NcclBackend backend = item.backend();
         return backend.gpu()
                 .call(() -> backend.calls.issue(
-                        item.call(),
-                        backend.comm().handle.pointer(),
-                        item.queue().handle()));
+                        item.call(), backend.comm.handle.pointer(), item.queue().handle()));
     }
 
     private static boolean isError(int result) {

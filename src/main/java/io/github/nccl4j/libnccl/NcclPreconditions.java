@@ -1,7 +1,7 @@
 package io.github.nccl4j.libnccl;
 
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Configured;

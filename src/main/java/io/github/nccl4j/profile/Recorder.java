@@ -1,35 +1,42 @@
 package io.github.nccl4j.profile;
 
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.model.Config;
-import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.Plan;
-import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.spi.Profiler;
 import io.github.nccl4j.stream.CudaQueue;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.OptionalInt;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a profiled rank writes to. Recording never waits and allocates nothing. It is for the holder of the rank's call order,
  * except where a method says otherwise.
  *
- * <p>{@link #stage} each operation of a launch. Then on a GPU put the launch between {@link #beforeLaunch} and {@link
- * #afterLaunch}, and on the host call {@link #queued}, {@link #started} and {@link #ended}.
+ * <p>On a GPU put each launch between {@link #beforeLaunch} and {@link #afterLaunch}. On the host call {@link #queued},
+ * {@link #started} and {@link #ended}. A composed operation is recorded as its messages.
  */
 public final class Recorder {
-    /** For a launch that is not timed. */
-    public static final int NO_SLOT = OperationLog.NO_SLOT;
+    private static final int NO_SLOT = OperationLog.NO_SLOT;
 
+    /** The operations whose larger buffer has a part for each rank. */
+    private static final Set<CallKind> HAVE_PARTS = EnumSet.of(
+            CallKind.REDUCE_SCATTER, CallKind.ALL_GATHER, CallKind.ALL_TO_ALL, CallKind.GATHER, CallKind.SCATTER);
+
+    private final int ranks;
     private final LaunchTimer timer;
     private final OperationLog log;
     private final LaunchTracker tracker;
     private int timing = NO_SLOT;
 
     private Recorder(Member member, Profiler.Rank rank, LaunchTimer timer, List<Profiler> profilers) {
+        this.ranks = member.size();
         this.timer = timer;
         this.log = new OperationLog(timer.slots());
         this.tracker = new LaunchTracker(member, log, timer);
@@ -60,40 +67,41 @@ public final class Recorder {
         return new Recorder(member, rank, timer, profilers);
     }
 
-    /**
-     * Adds an operation to the next launch. {@link Profiler.Call} explains the arguments.
-     *
-     * @param peer negative if there is none
-     */
-    public void stage(
-            String operation,
-            long number,
-            DataType type,
-            @Nullable ReduceOp op,
-            int peer,
-            long count,
-            long bytes,
-            double busFactor) {
-        OperationLog.LoggedCall entry = log.stage();
-        if (entry != null) {
-            entry.operation = operation;
-            entry.number = number;
-            entry.type = type;
-            entry.op = op;
-            entry.peer = peer;
-            entry.count = count;
-            entry.bytes = bytes;
-            entry.busFactor = busFactor;
+    /** Logs the calls of one launch, and returns its slot if it is recorded. */
+    private int log(List<Call> batch, long now, boolean captured) {
+        if (batch.getFirst().kind() == CallKind.COMPOSED) {
+            return NO_SLOT;
         }
+        for (int i = 0; i < batch.size(); i++) {
+            OperationLog.LoggedCall entry = log.stage();
+            if (entry != null) {
+                describe(batch.get(i), entry);
+            }
+        }
+        return log.seal(now, captured);
     }
 
-    /** Returns where the kernel should write its stamps, or 0. The queue has begun the launch's piece of work. */
-    public long beforeLaunch(CudaQueue queue) {
+    /** Sizes and bus factors are those of nccl-tests. */
+    private void describe(Call call, OperationLog.LoggedCall entry) {
+        CallKind kind = call.kind();
+        boolean hasParts = HAVE_PARTS.contains(kind);
+        double toOthers = (ranks - 1.0) / ranks;
+        entry.operation = kind.method();
+        entry.number = call.number();
+        entry.type = call.type();
+        entry.op = kind.reduces() ? call.op() : null;
+        entry.peer = kind.hasRoot() || (!kind.isCollective() && kind != CallKind.WAIT_SIGNAL) ? call.root() : -1;
+        entry.count = call.count();
+        entry.bytes = hasParts ? call.bytes() * ranks : call.bytes();
+        entry.busFactor = kind == CallKind.ALL_REDUCE ? 2 * toOthers : hasParts ? toOthers : 1;
+    }
+
+    /** Tells the first call where its kernel should write its stamps. The queue has begun the launch's piece of work. */
+    public void beforeLaunch(List<Call> batch, CudaQueue queue) {
         long now = System.nanoTime();
-        boolean captured = queue.isCapturing();
-        int slot = log.seal(now, captured);
-        timing = captured ? NO_SLOT : slot;
-        return timing == NO_SLOT ? 0 : timer.before(timing, queue, now);
+        int slot = log(batch, now, queue.isCapturing());
+        timing = queue.isCapturing() ? NO_SLOT : slot;
+        batch.getFirst().setStamps(timing == NO_SLOT ? 0 : timer.before(timing, queue, now));
     }
 
     /** Left out if the launch threw, after which the rank has failed and records no more. */
@@ -105,8 +113,8 @@ public final class Recorder {
     }
 
     /** Returns what {@link #started} and {@link #ended} take. */
-    public int queued() {
-        int slot = log.seal(System.nanoTime(), false);
+    public int queued(List<Call> batch) {
+        int slot = log(batch, System.nanoTime(), false);
         log.publish();
         return slot;
     }

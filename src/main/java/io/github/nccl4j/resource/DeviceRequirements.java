@@ -14,21 +14,16 @@ import java.util.TreeMap;
  */
 public final class DeviceRequirements {
     static {
-        Internals.setRequirementsAccess(of -> new Internals.RequirementValues(of.settings, of.added, of.compiledFor));
+        Internals.setRequirementsAccess(requirements -> requirements.values);
     }
 
-    /** By the name of the field in C. */
-    private final Map<String, Object> settings;
-
-    private final List<Requirement> added;
-
-    /** 0 for the loaded version. */
-    private final int compiledFor;
+    private final Internals.RequirementValues values;
 
     private DeviceRequirements(Builder builder) {
-        this.settings = Collections.unmodifiableMap(new TreeMap<>(builder.settings));
-        this.added = List.copyOf(builder.added);
-        this.compiledFor = builder.compiledFor;
+        this.values = new Internals.RequirementValues(
+                Collections.unmodifiableMap(new TreeMap<>(builder.settings)),
+                List.copyOf(builder.added),
+                builder.compiledFor);
     }
 
     public static Builder builder() {
@@ -37,8 +32,8 @@ public final class DeviceRequirements {
 
     @Override
     public String toString() {
-        return "DeviceRequirements[" + settings + ", " + added
-                + (compiledFor == 0 ? "" : ", compiledFor=" + compiledFor) + "]";
+        return "DeviceRequirements[" + values.settings() + ", " + values.added()
+                + (values.compiledFor() == 0 ? "" : ", compiledFor=" + values.compiledFor()) + "]";
     }
 
     /** What a kernel does with CFT. */

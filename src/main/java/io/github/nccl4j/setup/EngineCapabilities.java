@@ -1,10 +1,10 @@
 package io.github.nccl4j.setup;
 
+import io.github.nccl4j.algorithm.RingLimits;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.call.Features;
+import io.github.nccl4j.dispatch.RankContext;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.Features;
-import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.libnccl.NcclPreconditions;
 import io.github.nccl4j.libnccl.ReductionHandle;

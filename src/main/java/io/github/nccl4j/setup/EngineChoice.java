@@ -1,6 +1,6 @@
 package io.github.nccl4j.setup;
 
-import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.algorithm.RingLimits;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.libnccl.Nccl;
 import io.github.nccl4j.loader.NativeLibrary;

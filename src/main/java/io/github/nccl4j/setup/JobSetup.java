@@ -4,7 +4,8 @@ import io.github.nccl4j.control.bootstrap.Rendezvous;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.cuda.Device;
-import io.github.nccl4j.engine.RankContext;
+import io.github.nccl4j.dispatch.Dispatcher;
+import io.github.nccl4j.dispatch.RankContext;
 import io.github.nccl4j.launch.Placement;
 import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.model.Config;
@@ -59,6 +60,11 @@ public final class JobSetup {
                 .connect(turn -> device == null
                         ? MemoryChoice.of(config).dealtTo(turn)
                         : MemoryChoice.named(List.of(device), config));
+    }
+
+    /** Puts a dispatcher in front of a rank that an engine has made. */
+    public static Dispatcher open(RankContext rank) {
+        return Dispatcher.open(rank, EngineCapabilities.of(rank));
     }
 
     public static void requireRank(int rank, int size) {

@@ -4,7 +4,6 @@ import io.github.nccl4j.access.Internals;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.dispatch.Dispatcher;
-import io.github.nccl4j.engine.RankContext;
 import io.github.nccl4j.launch.Settings;
 import io.github.nccl4j.libnccl.NcclEngine;
 import io.github.nccl4j.model.Config;
@@ -49,7 +48,7 @@ public final class LocalSetup {
                                 config,
                                 memory.reason() + "; " + choice.reason())
                         .stream()
-                        .map(LocalSetup::open)
+                        .map(JobSetup::open)
                         .toList();
             }
         }
@@ -58,7 +57,7 @@ public final class LocalSetup {
         try {
             RankThreads.run(
                     size,
-                    rank -> ranks[rank] = open(
+                    rank -> ranks[rank] = JobSetup.open(
                             new MeshSetup(meshes.get(rank), config, options).connect(turn -> memory.dealtTo(rank))),
                     (rank, thrown) -> meshes.get(rank).member().latch("set-up", thrown));
         } catch (RuntimeException | Error e) {
@@ -72,10 +71,6 @@ public final class LocalSetup {
             throw e;
         }
         return List.of(ranks);
-    }
-
-    private static Dispatcher open(RankContext rank) {
-        return Dispatcher.open(rank, EngineCapabilities.of(rank));
     }
 
     private static void requireSize(int ranks) {

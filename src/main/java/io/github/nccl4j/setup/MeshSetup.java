@@ -1,13 +1,13 @@
 package io.github.nccl4j.setup;
 
 import io.github.nccl4j.access.Internals;
+import io.github.nccl4j.algorithm.RingLimits;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.control.mesh.TypedGather;
 import io.github.nccl4j.control.status.StatusServer;
+import io.github.nccl4j.dispatch.RankContext;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.UnavailableException;

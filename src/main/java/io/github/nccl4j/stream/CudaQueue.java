@@ -42,7 +42,6 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     private final StreamProgress progress;
     private final LaunchSerializer launchSerializer = new LaunchSerializer();
     private final Consumer<BooleanSupplier> awaitRoom = this::awaitRoom;
-
     private final Piece piece = this::end;
     private volatile boolean shared;
     private volatile @Nullable Capture capture;
@@ -54,11 +53,12 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
         this.shared = !owned;
         this.captures = new Captures(context, handle);
         this.progress = new StreamProgress(context, handle);
+        context.reclaimer().add(this);
     }
 
     /** Non-blocking, because the legacy default stream would otherwise order it against other ranks' kernels. */
     public static CudaQueue create(Context context) {
-        return new CudaQueue(context, newHandle(context), true).register();
+        return new CudaQueue(context, newHandle(context), true);
     }
 
     private static MemorySegment newHandle(Context context) {
@@ -89,12 +89,7 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
             throw new IllegalArgumentException("the stream does not belong to the primary context of " + context
                     + "; pass the device that it was created on");
         }
-        return new CudaQueue(context, handle, false).register();
-    }
-
-    private CudaQueue register() {
-        context.reclaimer().add(this);
-        return this;
+        return new CudaQueue(context, handle, false);
     }
 
     public Context context() {
@@ -246,11 +241,9 @@ public final class CudaQueue extends WorkQueue implements Reclaimer.Activity {
     @Override
     public Marker mark(boolean timed) {
         CudaEvent event = CudaEvent.create(context, timed);
-        try {
-            try (var _ = begin()) {
-                event.recordOn(handle);
-                return new CudaMarker(this, event, capture);
-            }
+        try (var _ = begin()) {
+            event.recordOn(handle);
+            return new CudaMarker(this, event, capture);
         } catch (RuntimeException e) {
             event.destroy();
             throw e;

@@ -5,8 +5,10 @@ import java.time.Duration;
 /** A point in a host queue, whose thread stamps it in passing. */
 final class HostMarker extends Marker {
     private long nanos;
-    private volatile boolean passed;
     private volatile boolean closed;
+
+    /** Queues that wait on this marker read it, since the marker may be closed meanwhile. */
+    volatile boolean passed;
 
     HostMarker(HostQueue queue) {
         super(queue);
@@ -15,11 +17,6 @@ final class HostMarker extends Marker {
     void pass() {
         nanos = System.nanoTime();
         passed = true;
-    }
-
-    /** For queues that wait on this marker, which may be closed meanwhile. */
-    boolean wasPassed() {
-        return passed;
     }
 
     void requireOpen() {

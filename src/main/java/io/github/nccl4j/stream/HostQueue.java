@@ -91,7 +91,7 @@ public final class HostQueue extends WorkQueue {
                     "a host stream cannot wait for an event from " + marker.queue + "; synchronize the event instead");
         }
         point.requireOpen();
-        submit(() -> pauseUntil(point::wasPassed), marker.callOrders);
+        submit(() -> pauseUntil(() -> point.passed), marker.callOrders);
     }
 
     @Override

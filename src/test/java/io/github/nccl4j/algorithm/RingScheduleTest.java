@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.nccl4j.CustomRings;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.spi.Tuner.Choice;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

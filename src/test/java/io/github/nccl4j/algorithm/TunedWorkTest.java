@@ -3,7 +3,7 @@ package io.github.nccl4j.algorithm;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.executor.device.DeviceOptions;
 import io.github.nccl4j.model.Engine;
 import io.github.nccl4j.model.MemoryKind;

@@ -6,8 +6,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
+import io.github.nccl4j.call.Features;
 import io.github.nccl4j.cuda.Stream;
-import io.github.nccl4j.engine.Features;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.model.BooleanOp;
 import io.github.nccl4j.model.DataType;

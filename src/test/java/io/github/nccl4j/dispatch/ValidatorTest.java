@@ -2,8 +2,8 @@ package io.github.nccl4j.dispatch;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.model.Buffer;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;

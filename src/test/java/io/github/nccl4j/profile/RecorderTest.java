@@ -3,6 +3,8 @@ package io.github.nccl4j.profile;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.control.failure.Job;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.model.Config;
@@ -21,6 +23,7 @@ class RecorderTest {
     private static final int CALLS = 4000;
 
     private final Member member = Job.start(1).getFirst();
+    private final Call call = new Call();
 
     @AfterEach
     void leaveTheJob() {
@@ -50,10 +53,11 @@ class RecorderTest {
         assertThat(listener.closed(0).runs).hasSize(2 * CALLS);
     }
 
-    private static void record(Recorder recorder) {
-        for (int call = 1; call <= CALLS; call++) {
-            recorder.stage("allReduce", call, DataType.FLOAT32, ReduceOp.SUM, -1, 256, 1024, 1);
-            int slot = recorder.queued();
+    private void record(Recorder recorder) {
+        for (int number = 1; number <= CALLS; number++) {
+            call.set(CallKind.ALL_REDUCE, DataType.FLOAT32, ReduceOp.SUM, 0, 256, null, null);
+            call.setNumber(number);
+            int slot = recorder.queued(call.alone());
             recorder.started(slot);
             recorder.ended(slot);
         }

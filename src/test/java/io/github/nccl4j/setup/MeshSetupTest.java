@@ -9,8 +9,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.nccl4j.control.mesh.Mesh;
 import io.github.nccl4j.control.mesh.MeshRanks;
-import io.github.nccl4j.engine.RankContext;
-import io.github.nccl4j.engine.Regrouper;
+import io.github.nccl4j.dispatch.RankContext;
+import io.github.nccl4j.dispatch.Regrouper;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.testing.Eventually;

@@ -1,5 +1,6 @@
 package io.github.nccl4j.cli.bench;
 
+import io.github.nccl4j.algorithm.RingLimits;
 import io.github.nccl4j.cli.bench.BenchSettings.Average;
 import io.github.nccl4j.cli.bench.BenchSettings.Blocking;
 import io.github.nccl4j.cli.bench.BenchSettings.Sizes;
@@ -8,7 +9,6 @@ import io.github.nccl4j.cli.command.Option;
 import io.github.nccl4j.cli.command.OutputFile;
 import io.github.nccl4j.cli.command.UsageException;
 import io.github.nccl4j.cli.measure.CommandRanks;
-import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.Engine;

@@ -2,13 +2,13 @@ package io.github.nccl4j.cli.doctor;
 
 import io.github.nccl4j.Communicator;
 import io.github.nccl4j.LocalRanks;
+import io.github.nccl4j.algorithm.RingLimits;
 import io.github.nccl4j.bindings.cudart.CudartH;
 import io.github.nccl4j.bindings.nccl.NcclH;
 import io.github.nccl4j.cli.command.Command;
 import io.github.nccl4j.cli.command.Version;
 import io.github.nccl4j.cuda.Device;
 import io.github.nccl4j.driver.Driver;
-import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.error.Nccl4jException;
 import io.github.nccl4j.executor.device.KernelRegistry;
 import io.github.nccl4j.loader.NativeAccess;

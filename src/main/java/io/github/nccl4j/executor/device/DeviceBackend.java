@@ -1,13 +1,14 @@
 package io.github.nccl4j.executor.device;
 
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.ComposedStep;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.dispatch.Backend;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.ComposedStep;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Mode;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.profile.Recorder;
 import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.WorkQueue;
@@ -20,12 +21,7 @@ public abstract class DeviceBackend extends Backend {
     private final Context context;
     private @Nullable DeviceFolder folder;
 
-    protected DeviceBackend(Member member, Context context) {
-        super(member);
-        this.context = context;
-    }
-
-    protected DeviceBackend(Member member, CallOrder callOrder, Context context) {
+    protected DeviceBackend(Member member, @Nullable CallOrder callOrder, Context context) {
         super(member, callOrder);
         this.context = context;
     }
@@ -58,9 +54,14 @@ public abstract class DeviceBackend extends Backend {
             for (int i = 0; i < batch.size(); i++) {
                 batch.get(i).useOn(queue);
             }
-            profiler().beforeLaunch(batch, queue);
-            launch(batch, queue);
-            profiler().afterLaunch(batch, queue);
+            Recorder recorder = recorder();
+            if (recorder == null) {
+                launch(batch, queue);
+            } else {
+                recorder.beforeLaunch(batch, queue);
+                launch(batch, queue);
+                recorder.afterLaunch(queue);
+            }
         }
     }
 

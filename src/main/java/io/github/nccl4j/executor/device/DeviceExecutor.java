@@ -1,12 +1,12 @@
 package io.github.nccl4j.executor.device;
 
 import io.github.nccl4j.algorithm.Batches;
+import io.github.nccl4j.algorithm.RingLimits;
 import io.github.nccl4j.algorithm.RingWork;
 import io.github.nccl4j.algorithm.Transfers;
 import io.github.nccl4j.algorithm.TunerCache;
 import io.github.nccl4j.bindings.abi.AbiH;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.RingLimits;
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.error.CudaException;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.WorkQueue;
@@ -35,7 +35,7 @@ final class DeviceExecutor extends DeviceBackend {
             TunerCache tunerCache,
             KernelStatus status,
             List<Shared> held) {
-        super(peerTable.mesh().member(), rank.context());
+        super(peerTable.mesh().member(), null, rank.context());
         this.kernels = kernels;
         this.peerTable = peerTable;
         this.ring = new RingLaunch(rank, peerTable, options.workerThreads(), tunerCache);

@@ -3,9 +3,9 @@ package io.github.nccl4j.executor.device;
 import io.github.nccl4j.algorithm.Geometry;
 import io.github.nccl4j.algorithm.TunerCache;
 import io.github.nccl4j.control.failure.Member;
+import io.github.nccl4j.dispatch.Backend;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.Driver;
-import io.github.nccl4j.engine.Backend;
 import io.github.nccl4j.error.UnavailableException;
 import io.github.nccl4j.executor.device.BlockBudget.Reservation;
 import io.github.nccl4j.memory.Allocation;
@@ -28,7 +28,6 @@ public final class DeviceExecutorFactory {
 
     private final Context context;
     private final DeviceOptions options;
-
     private final Kernels kernels;
     private final int reserver;
     private final Geometry geometry;
@@ -45,7 +44,6 @@ public final class DeviceExecutorFactory {
         int size = topology.locations().size();
         this.context = context;
         this.options = options;
-
         this.kernels = new Kernels(context, Math.min(context.architecture(), options.maxArchitecture()), size, timeout);
         List<Integer> sharing = IntStream.range(0, size)
                 .filter(other -> topology.route(rank, other).kind() == LinkKind.SAME_GPU)
@@ -88,7 +86,6 @@ public final class DeviceExecutorFactory {
     /** Makes the executor, which takes over the table unless this throws. {@code tokens} gives each rank's. */
     public Backend start(PeerTable peerTable, TunerCache tunerCache, IntToLongFunction tokens, Scope scope) {
         Member member = peerTable.mesh().member();
-
         Allocation memory = scope.add(DeviceMemory.allocatePinned(
                 context, KernelStatus.bytes(member.size()), "the status of rank " + member.rank()));
         RankState state = RankState.create(scope, context, memory.address(), peerTable, options.systemScope());

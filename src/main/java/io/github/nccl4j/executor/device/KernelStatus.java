@@ -5,10 +5,10 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.abi.Nccl4jStatus;
+import io.github.nccl4j.call.CallHeader;
 import io.github.nccl4j.control.failure.EngineFault;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
-import io.github.nccl4j.engine.CallHeader;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.transport.PeerTable;

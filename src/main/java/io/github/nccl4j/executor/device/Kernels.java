@@ -1,8 +1,8 @@
 package io.github.nccl4j.executor.device;
 
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.driver.PtxModule;
-import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.text.Log;

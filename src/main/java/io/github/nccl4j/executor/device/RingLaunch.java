@@ -6,7 +6,7 @@ import io.github.nccl4j.algorithm.TunerCache;
 import io.github.nccl4j.bindings.abi.AbiH;
 import io.github.nccl4j.bindings.abi.Nccl4jLaunch;
 import io.github.nccl4j.bindings.abi.Nccl4jWork;
-import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.model.ReduceOp;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.stream.CudaQueue;

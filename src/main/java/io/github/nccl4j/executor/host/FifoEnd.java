@@ -3,8 +3,8 @@ package io.github.nccl4j.executor.host;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.abi.Nccl4jSlotInfo;
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.control.failure.Member;
-import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.sync.MemoryFaults;
 import io.github.nccl4j.transport.Doorbell;
@@ -122,7 +122,7 @@ final class FifoEnd implements PeerWaiter.Awaited {
         long at = infoOffset() + HEADER;
         if (!FifoHeaders.matches(infos, at, call, choice)) {
             throw member.fail(member.mismatch(
-                    call.describe() + FifoHeaders.tuning(choice),
+                    call + FifoHeaders.tuning(choice),
                     peer,
                     FifoHeaders.read(infos, at).describe() + FifoHeaders.tuning(infos, at)));
         }

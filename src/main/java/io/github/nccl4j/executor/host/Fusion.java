@@ -1,7 +1,7 @@
 package io.github.nccl4j.executor.host;
 
 import io.github.nccl4j.algorithm.RingWork;
-import io.github.nccl4j.engine.Call;
+import io.github.nccl4j.call.Call;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;

@@ -2,8 +2,8 @@ package io.github.nccl4j.executor.host;
 
 import io.github.nccl4j.algorithm.Transfers;
 import io.github.nccl4j.algorithm.Transfers.PeerMessages;
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.control.failure.Member;
-import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.transport.EdgePair;
 import io.github.nccl4j.transport.PeerTable;
@@ -78,12 +78,8 @@ final class HostExchange implements PeerWaiter.Awaited {
             MemorySegment source = from.calls().get(i).sendSegment();
             MemorySegment target = to.calls().get(i).recvSegment();
             if (source.address() + from.offset() != target.address() + to.offset()) {
-                MemorySegment.copy(
-                        source,
-                        from.offset(),
-                        target,
-                        to.offset(),
-                        from.calls().get(i).bytes());
+                long bytes = from.calls().get(i).bytes();
+                MemorySegment.copy(source, from.offset(), target, to.offset(), bytes);
             }
         }
     }
@@ -159,7 +155,7 @@ final class HostExchange implements PeerWaiter.Awaited {
             // In this order: a peer that sends and then closes has still sent.
             if (peerTable.hasClosed(peer) && !cursor.end.isReady()) {
                 throw member.fail(peerTable.abandonedBy(
-                        peer, cursor.route.calls().get(cursor.index).describe()));
+                        peer, cursor.route.calls().get(cursor.index).toString()));
             }
         }
     }

@@ -1,17 +1,18 @@
 package io.github.nccl4j.executor.host;
 
 import io.github.nccl4j.algorithm.Batches;
+import io.github.nccl4j.algorithm.RingLimits;
 import io.github.nccl4j.algorithm.RingWork;
 import io.github.nccl4j.algorithm.Transfers;
 import io.github.nccl4j.algorithm.TunerCache;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.call.ComposedStep;
+import io.github.nccl4j.dispatch.Backend;
 import io.github.nccl4j.driver.Context;
-import io.github.nccl4j.engine.Backend;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallKind;
-import io.github.nccl4j.engine.ComposedStep;
-import io.github.nccl4j.engine.RingLimits;
 import io.github.nccl4j.memory.Allocation;
 import io.github.nccl4j.memory.Scope;
+import io.github.nccl4j.profile.Recorder;
 import io.github.nccl4j.stream.HostQueue;
 import io.github.nccl4j.stream.WorkQueue;
 import io.github.nccl4j.sync.MemoryFaults;
@@ -31,7 +32,7 @@ public final class HostExecutor extends Backend {
     private final HostFolder folder = new HostFolder();
 
     public HostExecutor(PeerTable peerTable, TunerCache tunerCache) {
-        super(peerTable.mesh().member());
+        super(peerTable.mesh().member(), null);
         PeerWaiter waiter = new PeerWaiter(peerTable);
         member.attach(waiter);
         this.peerTable = peerTable;
@@ -69,7 +70,11 @@ public final class HostExecutor extends Backend {
         prepare(call);
         call.hold();
         try {
-            run(call.alone(), profiler().queued(call.alone()));
+            if (recorder() == null) {
+                run(call.alone());
+            } else {
+                task(call.alone()).run();
+            }
         } finally {
             call.release();
         }
@@ -94,8 +99,7 @@ public final class HostExecutor extends Backend {
                 call.hold();
                 held.onClose(call::release);
             }
-            int slot = profiler().queued(batch);
-            return () -> run(batch, slot);
+            return task(batch);
         });
     }
 
@@ -131,26 +135,38 @@ public final class HostExecutor extends Backend {
         }
     }
 
-    private void run(List<Call> batch, int profilerSlot) {
+    /** Tells the profilers that the batch is queued, and returns its work, which any thread may then run once. */
+    private Runnable task(List<Call> batch) {
+        Recorder recorder = recorder();
+        if (recorder == null) {
+            return () -> run(batch);
+        }
+        int slot = recorder.queued(batch);
+        return () -> {
+            recorder.started(slot);
+            try {
+                run(batch);
+            } finally {
+                recorder.ended(slot);
+            }
+        };
+    }
+
+    private void run(List<Call> batch) {
         Call first = batch.getFirst();
-        profiler().started(profilerSlot);
-        try {
-            member.checkLatch();
-            if (!RingWork.goesRound(first.kind())) {
-                runTransfers(batch);
-            } else if (batch.size() == 1) {
-                ring.run(first, first.sendSegment(), first.recvSegment(), first.bytes());
-            } else {
-                MemorySegment whole = fusion.pack(batch);
-                ring.run(first, whole, whole, whole.byteSize());
-                fusion.unpack(batch);
-            }
-            MemoryFaults.throwPending();
-            if (first.completes()) {
-                member.completed(batch.getLast().number());
-            }
-        } finally {
-            profiler().ended(profilerSlot);
+        member.checkLatch();
+        if (!RingWork.goesRound(first.kind())) {
+            runTransfers(batch);
+        } else if (batch.size() == 1) {
+            ring.run(first, first.sendSegment(), first.recvSegment(), first.bytes());
+        } else {
+            MemorySegment whole = fusion.pack(batch);
+            ring.run(first, whole, whole, whole.byteSize());
+            fusion.unpack(batch);
+        }
+        MemoryFaults.throwPending();
+        if (first.completes()) {
+            member.completed(batch.getLast().number());
         }
     }
 

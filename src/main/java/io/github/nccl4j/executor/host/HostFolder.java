@@ -3,7 +3,7 @@ package io.github.nccl4j.executor.host;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.algorithm.ReductionIdentity;
-import io.github.nccl4j.engine.ComposedStep;
+import io.github.nccl4j.call.ComposedStep;
 import io.github.nccl4j.model.BooleanOp;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;

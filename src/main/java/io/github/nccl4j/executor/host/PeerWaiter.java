@@ -1,8 +1,8 @@
 package io.github.nccl4j.executor.host;
 
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.control.failure.Failure;
 import io.github.nccl4j.control.failure.Member;
-import io.github.nccl4j.engine.Call;
 import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.sync.Backoff;
 import io.github.nccl4j.sync.Waits;
@@ -103,13 +103,11 @@ final class PeerWaiter implements Member.Monitor {
                 end.checkPeers();
                 if (Thread.currentThread().isInterrupted()) {
                     throw member.fail(Failure.of(
-                            Reason.ABORTED,
-                            member.rank(),
-                            "rank " + member.rank() + " was interrupted in " + call.describe()));
+                            Reason.ABORTED, member.rank(), "rank " + member.rank() + " was interrupted in " + call));
                 }
                 long waited = System.nanoTime() - start;
                 if (waited > Waits.nanos(timeout) && !end.isReady()) {
-                    throw member.fail(member.timeout(end.stalled(call).describe(), call.number(), end.peer(), timeout));
+                    throw member.fail(member.timeout(end.stalled(call).toString(), call.number(), end.peer(), timeout));
                 }
                 PARK.idle(waited);
             }

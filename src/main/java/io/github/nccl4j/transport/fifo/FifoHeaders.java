@@ -3,8 +3,8 @@ package io.github.nccl4j.transport.fifo;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.github.nccl4j.bindings.abi.Nccl4jHeader;
-import io.github.nccl4j.engine.Call;
-import io.github.nccl4j.engine.CallHeader;
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallHeader;
 import io.github.nccl4j.spi.Tuner.Choice;
 import io.github.nccl4j.tuning.Choices;
 import java.lang.foreign.MemorySegment;

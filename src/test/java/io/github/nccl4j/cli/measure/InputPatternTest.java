@@ -14,7 +14,7 @@ import org.junit.jupiter.params.provider.FieldSource;
 
 class InputPatternTest {
     @ParameterizedTest
-    @FieldSource("io.github.nccl4j.engine.RingLimits#TYPES")
+    @FieldSource("io.github.nccl4j.algorithm.RingLimits#TYPES")
     void everyOrderOfReductionGivesTheExpectedBits(DataType type) {
         Random random = new Random(1);
         for (ReduceOp op : ReduceOp.values()) {
@@ -33,7 +33,7 @@ class InputPatternTest {
     }
 
     @ParameterizedTest
-    @FieldSource("io.github.nccl4j.engine.RingLimits#TYPES")
+    @FieldSource("io.github.nccl4j.algorithm.RingLimits#TYPES")
     void leavingOutAnyRankChangesTheResult(DataType type) {
         for (ReduceOp op : ReduceOp.values()) {
             for (int ranks : new int[] {2, 3, 8, 9}) {
@@ -54,7 +54,7 @@ class InputPatternTest {
     }
 
     @ParameterizedTest
-    @FieldSource("io.github.nccl4j.engine.RingLimits#TYPES")
+    @FieldSource("io.github.nccl4j.algorithm.RingLimits#TYPES")
     void resultsStayVariedWithManyRanks(DataType type) {
         for (ReduceOp op : ReduceOp.values()) {
             for (int ranks : new int[] {2, 7, 100}) {

@@ -1,5 +1,7 @@
-package io.github.nccl4j.engine;
+package io.github.nccl4j.algorithm;
 
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.DataType;
 import io.github.nccl4j.model.ReduceOp;

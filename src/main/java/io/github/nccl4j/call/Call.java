@@ -1,4 +1,4 @@
-package io.github.nccl4j.engine;
+package io.github.nccl4j.call;
 
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.DataType;
@@ -67,19 +67,19 @@ public final class Call {
         composition = new Composition(operation.feature(), steps, false);
     }
 
-    List<ComposedStep> steps() {
+    public List<ComposedStep> steps() {
         return Objects.requireNonNull(composition).steps();
     }
 
     /** Returns a copy of a composed call that only begins it. */
-    Call opening() {
+    public Call opening() {
         Call copy = copy();
         copy.composition = new Composition(Objects.requireNonNull(composition).feature(), List.of(), true);
         return copy;
     }
 
     /** Returns the sends and recvs of one of a composed call's steps. */
-    List<Call> messages(ComposedStep.Exchange exchange) {
+    public List<Call> messages(ComposedStep.Exchange exchange) {
         List<Call> messages = new ArrayList<>();
         exchange.sends().forEach(part -> messages.add(message(CallKind.SEND, part)));
         exchange.recvs().forEach(part -> messages.add(message(CallKind.RECV, part)));
@@ -263,10 +263,6 @@ public final class Call {
 
     @Override
     public String toString() {
-        return describe();
-    }
-
-    public String describe() {
         return kind.isCollective() || kind.isMessage() ? header().describe(kind == CallKind.RECV) : kind.method();
     }
 }

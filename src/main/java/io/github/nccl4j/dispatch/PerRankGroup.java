@@ -1,5 +1,6 @@
-package io.github.nccl4j.engine;
+package io.github.nccl4j.dispatch;
 
+import io.github.nccl4j.call.Call;
 import io.github.nccl4j.stream.Marker;
 import io.github.nccl4j.stream.WorkQueue;
 import java.util.ArrayList;

@@ -1,9 +1,13 @@
-package io.github.nccl4j.engine;
+package io.github.nccl4j.dispatch;
 
+import io.github.nccl4j.call.Call;
+import io.github.nccl4j.call.CallKind;
+import io.github.nccl4j.call.ComposedStep;
 import io.github.nccl4j.control.failure.Member;
 import io.github.nccl4j.driver.Context;
 import io.github.nccl4j.model.Config;
 import io.github.nccl4j.model.Plan;
+import io.github.nccl4j.profile.Recorder;
 import io.github.nccl4j.stream.CallOrder;
 import io.github.nccl4j.stream.CudaQueue;
 import io.github.nccl4j.stream.HostQueue;
@@ -24,29 +28,25 @@ public abstract class Backend {
 
     protected final Member member;
     private final CallOrder callOrder;
-    private CallProfiler profiler = CallProfiler.OFF;
+    private @Nullable Recorder recorder;
 
     /** For calls that name no stream. Made on first need, as a GPU has few hardware queues. */
     private @Nullable WorkQueue ownQueue;
 
-    /** The last holder of the call order {@linkplain #release releases} the engine. */
-    protected Backend(Member member) {
+    /** Without a call order of the engine's own, it makes one whose last holder {@linkplain #release releases} the engine. */
+    protected Backend(Member member, @Nullable CallOrder own) {
         this.member = member;
-        this.callOrder = new CallOrder(member, () -> {
-            member.depart();
-            release();
-        });
-    }
-
-    /** For an engine that has a call order already. */
-    protected Backend(Member member, CallOrder callOrder) {
-        this.member = member;
-        this.callOrder = callOrder;
+        this.callOrder = own != null
+                ? own
+                : new CallOrder(member, () -> {
+                    member.depart();
+                    release();
+                });
     }
 
     /** Starts what the configuration asks for beside the engine. Comes before the first call. */
     public void open(Plan plan, Config config) {
-        profiler = CallProfiler.open(member, plan, gpu(), config);
+        recorder = Recorder.open(member, plan, gpu(), config);
     }
 
     /** Returns the rank's GPU, or null on host memory. */
@@ -56,8 +56,9 @@ public abstract class Backend {
         return callOrder;
     }
 
-    public final CallProfiler profiler() {
-        return profiler;
+    /** Returns null unless the rank is profiled. */
+    public final @Nullable Recorder recorder() {
+        return recorder;
     }
 
     public final WorkQueue ownQueue() {

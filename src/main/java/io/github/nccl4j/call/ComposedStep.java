@@ -1,4 +1,4 @@
-package io.github.nccl4j.engine;
+package io.github.nccl4j.call;
 
 import io.github.nccl4j.memory.Region;
 import io.github.nccl4j.model.DataType;

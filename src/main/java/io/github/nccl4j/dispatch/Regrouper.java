@@ -1,4 +1,4 @@
-package io.github.nccl4j.engine;
+package io.github.nccl4j.dispatch;
 
 import io.github.nccl4j.model.Config;
 import java.util.List;

@@ -1,4 +1,4 @@
-package io.github.nccl4j.engine;
+package io.github.nccl4j.call;
 
 /** Which operation a call is. The ordinal is part of the header that ranks compare. */
 public enum CallKind {
