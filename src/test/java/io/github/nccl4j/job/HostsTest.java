@@ -98,7 +98,9 @@ class HostsTest {
             hosts.resetDataConnections(1);
             assertThat(ranks.ask(RankProcess.WORK)).allSatisfy(reply -> {
                 assertThat(reply.status()).isEqualTo("SYSTEM");
-                assertThat(reply.text()).contains("rank 1 lost rank 2 on the socket edge from rank 1 to rank 2");
+                // Both ends may see the reset before either hears from the other.
+                assertThat(reply.text())
+                        .containsPattern("rank (1 lost rank 2|2 lost rank 1) on the socket edge from rank 1 to rank 2");
             });
         }
     }
