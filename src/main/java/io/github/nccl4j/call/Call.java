@@ -37,6 +37,7 @@ public final class Call {
     /** What a composed call, and each call that is made for it, is part of. */
     private record Composition(Feature feature, List<ComposedStep> steps, boolean opening) {}
 
+    @SuppressWarnings("ReferenceEquality")
     public void set(
             CallKind kind,
             DataType type,
@@ -45,9 +46,12 @@ public final class Call {
             long count,
             @Nullable Region send,
             @Nullable Region recv) {
-        this.kind = kind;
-        this.type = type;
-        this.reduction = reduction;
+        // Storing a reference in an old object costs a fence, and these seldom change.
+        if (this.kind != kind || this.type != type || this.reduction != reduction) {
+            this.kind = kind;
+            this.type = type;
+            this.reduction = reduction;
+        }
         this.root = root;
         this.count = count;
         this.bytes = count * type.bytes();

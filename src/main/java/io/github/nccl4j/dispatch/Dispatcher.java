@@ -163,10 +163,6 @@ public final class Dispatcher {
         }
     }
 
-    void refuseCollective(RuntimeException refusal) {
-        member.refuse(String.valueOf(refusal.getMessage()));
-    }
-
     /** Fails the job, and returns an exception for its first failure. */
     CommunicationException fail(Object what, Throwable cause) {
         Failure first = member.latch(what, cause);

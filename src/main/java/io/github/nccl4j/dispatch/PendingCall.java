@@ -15,15 +15,13 @@ final class PendingCall {
     final Dispatcher rank;
     final Call call = new Call();
 
-    // The arguments are a descriptor, or else named one by one, which allocates nothing.
-    private @Nullable Operation operation;
-    private boolean named;
     private CallKind kind = CallKind.ALL_REDUCE;
-    private @Nullable Buffer send;
-    private @Nullable Buffer recv;
-    private @Nullable Reduction op;
-    private int root;
     private @Nullable WorkQueue queue;
+
+    // Named arguments are checked as they are set, which spares the hot path storing them. A descriptor is kept.
+    private boolean named;
+    private @Nullable Throwable namedProblem;
+    private @Nullable Operation operation;
 
     PendingCall(Dispatcher rank) {
         this.rank = rank;
@@ -37,6 +35,8 @@ final class PendingCall {
         return this;
     }
 
+    /** Never throws. What is wrong with the arguments is left for {@link #validate}. */
+    @SuppressWarnings("ReferenceEquality")
     void set(
             CallKind kind,
             @Nullable Buffer send,
@@ -44,13 +44,17 @@ final class PendingCall {
             Reduction op,
             int root,
             @Nullable WorkQueue stream) {
-        this.named = true;
-        this.kind = kind;
-        this.send = send;
-        this.recv = recv;
-        this.op = op;
-        this.root = root;
-        this.queue = stream;
+        named = true;
+        // Storing a reference in an old object costs a fence, and these seldom change.
+        if (this.kind != kind || queue != stream) {
+            this.kind = kind;
+            queue = stream;
+        }
+        try {
+            rank.validator.check(call, kind, send, recv, op, root);
+        } catch (RuntimeException | Error e) {
+            namedProblem = e;
+        }
     }
 
     /**
@@ -65,7 +69,11 @@ final class PendingCall {
         }
         Validator validator = rank.validator;
         if (named) {
-            validator.check(call, kind, send, recv, op, root);
+            if (namedProblem instanceof Error error) {
+                throw error;
+            } else if (namedProblem instanceof RuntimeException refusal) {
+                throw refusal;
+            }
         } else if (operation == null || Features.composed(operation) == null) {
             validator.checkNative(call, kind, operation);
         } else if (alone) {
@@ -74,8 +82,15 @@ final class PendingCall {
         } else {
             validator.check(call, operation); // which refuses it
         }
-        queue = queue == null && !needsStream ? rank.backend.ownQueue() : validator.checkQueue(kind, queue);
+        if (queue == null && !needsStream) {
+            queue = rank.backend.ownQueue();
+        } else {
+            validator.checkQueue(kind, queue);
+        }
         rank.backend.check(call);
+        if (alone) {
+            validator.checkAlone(call);
+        }
     }
 
     /** Numbers the call, if it is a collective, and notes it in the flight recorder. */
@@ -90,7 +105,7 @@ final class PendingCall {
     /** A refused collective takes its number too, so that this rank's next one never pairs with a peer's. */
     void refuse(RuntimeException refusal) {
         if (kind.isCollective()) {
-            rank.refuseCollective(refusal);
+            rank.member.refuse(String.valueOf(refusal.getMessage()));
         }
     }
 
@@ -108,8 +123,7 @@ final class PendingCall {
     /** Lets go of the buffers, so that a leaked one can be noticed. */
     void clear() {
         operation = null;
-        send = null;
-        recv = null;
+        namedProblem = null;
         call.clear();
     }
 }

@@ -113,8 +113,12 @@ public final class Submission {
     private @Nullable Runnable validate(Form form) {
         requireUsable();
         try {
-            check(form);
-            return isGroup ? ranks[0].backend.planGroup(items()) : null;
+            if (!isGroup) {
+                calls[0].validate(true, form == Form.ENQUEUE);
+                return null;
+            }
+            checkGroup(form);
+            return ranks[0].backend.planGroup(items());
         } catch (RuntimeException refusal) {
             for (PendingCall each : calls) {
                 each.refuse(refusal);
@@ -131,13 +135,9 @@ public final class Submission {
         }
     }
 
-    private void check(Form form) {
+    private void checkGroup(Form form) {
         for (PendingCall each : calls) {
-            each.validate(!isGroup, form == Form.ENQUEUE);
-        }
-        if (!isGroup) {
-            ranks[0].validator.checkAlone(calls[0].call);
-            return;
+            each.validate(false, form == Form.ENQUEUE);
         }
         for (Dispatcher rank : ranks) {
             Stream<PendingCall> own = Arrays.stream(calls).filter(each -> each.rank.equals(rank));
@@ -209,7 +209,7 @@ public final class Submission {
         lock(Form.START);
         try {
             requireUsable();
-            check(Form.START);
+            checkGroup(Form.START);
             Supplier<Duration> simulation = ranks[0].backend.planSimulation(items());
             try {
                 return simulation.get();

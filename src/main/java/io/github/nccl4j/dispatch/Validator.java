@@ -245,7 +245,7 @@ public final class Validator {
         return argument;
     }
 
-    public WorkQueue checkQueue(CallKind kind, @Nullable WorkQueue queue) {
+    public void checkQueue(CallKind kind, @Nullable WorkQueue queue) {
         if (queue == null) {
             throw new NullPointerException(about(kind, "stream is null"));
         }
@@ -257,7 +257,6 @@ public final class Validator {
                 "the stream",
                 queue instanceof CudaQueue cuda ? cuda.context().ordinal() : HOST,
                 "newStream()");
-        return queue;
     }
 
     Region region(CallKind kind, String name, Buffer buffer) {

@@ -111,7 +111,7 @@ public final class ValueCollectives {
         try {
             return preparation.get();
         } catch (RuntimeException refusal) {
-            dispatcher.refuseCollective(refusal);
+            dispatcher.member.refuse(String.valueOf(refusal.getMessage()));
             throw refusal;
         } catch (Error e) {
             throw dispatcher.fail("staging a value", e);

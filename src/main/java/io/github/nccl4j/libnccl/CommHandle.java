@@ -15,7 +15,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -56,8 +56,8 @@ final class CommHandle implements Reclaimer.Activity {
     final Context context;
     final boolean owned;
 
-    /** A semaphore, because the thread that takes it may hand it to a task. */
-    private final Semaphore lock = new Semaphore(0);
+    /** Not a Mutex, because the thread that takes it may hand it to a task. Its maker holds it first. */
+    private final AtomicBoolean locked = new AtomicBoolean(true);
 
     /** Where libnccl writes the pointer. Most calls that make one do so before they wait for peers. */
     final MemorySegment slot = Arena.ofAuto().allocate(ADDRESS);
@@ -140,11 +140,11 @@ final class CommHandle implements Reclaimer.Activity {
     }
 
     boolean tryEnter() {
-        return lock.tryAcquire();
+        return locked.compareAndSet(false, true);
     }
 
     void leave() {
-        lock.release();
+        locked.setRelease(false); // partner: tryEnter()
     }
 
     /** No memory is freed on the device while a call is in libnccl, and clean-up tasks run with the lock held. */

@@ -104,7 +104,7 @@ public final class NcclBackend extends DeviceBackend {
     /** Takes a batch of one, since several calls go through an {@link NcclGroup}. */
     @Override
     protected void launch(List<Call> batch, CudaQueue queue) {
-        Call call = batch.getFirst();
+        Call call = batch.get(0);
         String operation = call.kind().method();
         useResources(call, queue);
         comm.enter(operation);

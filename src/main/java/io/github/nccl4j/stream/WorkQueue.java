@@ -8,6 +8,7 @@ import io.github.nccl4j.sync.Waits;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 
 /** Work that runs in order. Each piece has a ticket: the count of pieces enqueued up to and including it. */
 public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
@@ -26,6 +27,9 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
 
     /** How long a wait gives aborted work to stop, so that it seldom writes to a buffer after the exception. */
     private static final long STOP_NANOS = 2_000_000_000;
+
+    private static final AtomicLongFieldUpdater<WorkQueue> ENQUEUED =
+            AtomicLongFieldUpdater.newUpdater(WorkQueue.class, "enqueued");
 
     final Mutex lock = new Mutex();
     volatile boolean closed;
@@ -145,7 +149,7 @@ public abstract sealed class WorkQueue permits CudaQueue, HostQueue {
     /** Counts one more piece of work and returns its ticket. Call with the lock held. */
     final long advance() {
         long ticket = enqueued + 1;
-        enqueued = ticket;
+        ENQUEUED.lazySet(this, ticket); // partner: the reads without the lock
         return ticket;
     }
 

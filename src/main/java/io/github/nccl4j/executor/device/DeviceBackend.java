@@ -50,7 +50,7 @@ public abstract class DeviceBackend extends Backend {
     }
 
     protected final void submitBatch(List<Call> batch, CudaQueue queue) {
-        try (var _ = callOrder().begin(queue, batch.getFirst().completes() ? batch.size() : 0)) {
+        try (var _ = callOrder().begin(queue, batch.get(0).completes() ? batch.size() : 0)) {
             for (int i = 0; i < batch.size(); i++) {
                 batch.get(i).useOn(queue);
             }
