@@ -71,8 +71,7 @@ public final class Dispatcher {
         this.device = gpu == null ? null : Device.get(gpu.ordinal());
         this.validator = new Validator(member.rank(), member.size(), gpu == null ? Validator.HOST : gpu.ordinal());
         this.composed = new ComposedCalls(validator, capabilities, device);
-        this.waitLimit =
-                Duration.ofNanos(Waits.nanos(context.config().timeout())).plus(Waits.DEFAULT_LIMIT);
+        this.waitLimit = Waits.capped(context.config().timeout()).plus(Waits.DEFAULT_LIMIT);
         this.pending = new PendingCall(this);
         this.single = new Submission(pending);
         this.values = new ValueCollectives(this, device);

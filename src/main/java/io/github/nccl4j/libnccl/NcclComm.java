@@ -51,7 +51,7 @@ public final class NcclComm {
     NcclComm(CommHandle handle, Member member, Duration timeout) {
         this.handle = handle;
         this.member = member;
-        this.timeout = Duration.ofNanos(Waits.nanos(timeout));
+        this.timeout = Waits.capped(timeout);
         this.callOrder = new CallOrder(member, () -> {
             member.depart();
             release();

@@ -2,7 +2,6 @@ package io.github.nccl4j.stream;
 
 import io.github.nccl4j.sync.Shared;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -20,8 +19,7 @@ final class Capture {
     volatile boolean ended;
 
     private final Set<Shared> kept = new HashSet<>();
-    private final Map<CallOrder, Integer> operations =
-            new TreeMap<>(Comparator.comparingLong(callOrder -> callOrder.id));
+    private final Map<CallOrder, Integer> operations = new TreeMap<>(CallOrder.LOCK_ORDER);
     private final List<CudaQueue> queues = new ArrayList<>();
 
     Capture(long id, boolean foreign) {

@@ -5,7 +5,7 @@ import java.time.Duration;
 /** The end of a time limit that has started to run. */
 public record Deadline(long startNanos, Duration limit) {
     public static Deadline after(Duration limit) {
-        return new Deadline(System.nanoTime(), Duration.ofNanos(Waits.nanos(limit)));
+        return new Deadline(System.nanoTime(), Waits.capped(limit));
     }
 
     public long remainingNanos() {

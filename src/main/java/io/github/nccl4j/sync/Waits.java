@@ -63,6 +63,11 @@ public final class Waits {
         return duration.toSeconds() < Long.MAX_VALUE / 1_000_000_000 ? duration.toNanos() : Long.MAX_VALUE;
     }
 
+    /** Returns at most 292 years, to which other limits can be added without overflow. */
+    public static Duration capped(Duration limit) {
+        return Duration.ofNanos(nanos(limit));
+    }
+
     public static String describe(Duration duration) {
         return BigDecimal.valueOf(nanos(duration), 9).stripTrailingZeros().toPlainString() + " s";
     }

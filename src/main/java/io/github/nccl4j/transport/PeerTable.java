@@ -14,7 +14,6 @@ import io.github.nccl4j.error.CommunicationException.Reason;
 import io.github.nccl4j.error.WaitException;
 import io.github.nccl4j.memory.Scope;
 import io.github.nccl4j.sync.Backoff;
-import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.topology.Topology;
 import io.github.nccl4j.transport.proxy.Proxy;
@@ -127,7 +126,7 @@ public final class PeerTable {
     }
 
     private void await(BooleanSupplier done, String what) {
-        Duration limit = Deadline.after(terms.timeout()).limit().plus(PREPARE_GRACE);
+        Duration limit = Waits.capped(terms.timeout()).plus(PREPARE_GRACE);
         Waits.until(done, what, limit, PREPARE_BACKOFF, member);
     }
 

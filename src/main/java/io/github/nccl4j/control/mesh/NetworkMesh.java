@@ -9,6 +9,7 @@ import io.github.nccl4j.control.regroup.ShrinkResult;
 import io.github.nccl4j.error.CommunicationException;
 import io.github.nccl4j.sync.Deadline;
 import io.github.nccl4j.sync.FailureLatch;
+import io.github.nccl4j.sync.Waits;
 import io.github.nccl4j.wire.Decoder;
 import io.github.nccl4j.wire.Encoder;
 import io.github.nccl4j.wire.EventLoop;
@@ -188,7 +189,7 @@ final class NetworkMesh extends Mesh implements ControlLinks.Inbox, Listener.Acc
 
     @Override
     Mesh survivors(ShrinkResult result, Duration patience) {
-        Duration limit = LINK_UP_LIMIT.plus(Deadline.after(patience).limit());
+        Duration limit = LINK_UP_LIMIT.plus(Waits.capped(patience));
         return subset("shrink", result.job(), result.ranks(), limit);
     }
 
